@@ -1,0 +1,21 @@
+cmake_minimum_required(VERSION 3.21)
+project(Weft VERSION 0.1.0 LANGUAGES C)
+
+option(WEFT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+  endif()
+  add_compile_options(-Wall -Wextra -Werror)
+endif()
+
+add_subdirectory(adjoint)
+add_subdirectory(src)
+
+if(WEFT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
