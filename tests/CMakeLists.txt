@@ -1,0 +1,44 @@
+# weft_add_test(name SOURCES file... [KERNELS file.wf.c...] [LIBRARIES library...] [EACH_ISA])
+#
+# Builds the CMocka program `name` and makes it a test. EACH_ISA compiles its kernels for every instruction set and
+# makes one test, `name.set`, for each. Headers that tests share are in support/.
+find_library(WEFT_CMOCKA_LIBRARY cmocka REQUIRED)
+find_path(WEFT_CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
+
+# Tests run side by side and ask for more threads than there are cores, so idle threads must not spin.
+function(weft_register_test test program)
+  add_test(NAME ${test} COMMAND ${program})
+  set_tests_properties(${test} PROPERTIES ENVIRONMENT "OMP_WAIT_POLICY=passive;${ARGN}" TIMEOUT 300)
+endfunction()
+
+function(weft_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test EACH_ISA "" "SOURCES;KERNELS;LIBRARIES")
+  add_executable(${name} ${test_SOURCES})
+  target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/support" "${WEFT_CMOCKA_INCLUDE_DIR}")
+  target_link_libraries(${name} PRIVATE ${test_LIBRARIES} $<TARGET_NAME_IF_EXISTS:Weft::weft> "${WEFT_CMOCKA_LIBRARY}" m)
+
+  if(test_KERNELS AND test_EACH_ISA)
+    weft_add_kernels(${name} ${test_KERNELS} INSTRUCTION_SETS ${WEFT_BUILDABLE_SETS})
+  elseif(test_KERNELS)
+    weft_add_kernels(${name} ${test_KERNELS})
+  endif()
+
+  if(NOT test_EACH_ISA)
+    weft_register_test(${name} ${name})
+    return()
+  endif()
+  foreach(set IN LISTS WEFT_BUILDABLE_SETS)
+    if(set IN_LIST WEFT_RUNNABLE_SETS)
+      weft_register_test(${name}.${set} ${name} WEFT_ISA=${set})
+    else()
+      add_test(NAME ${name}.${set} COMMAND "${CMAKE_COMMAND}" -E echo "This CPU lacks ${set}")
+      set_tests_properties(${name}.${set} PROPERTIES SKIP_REGULAR_EXPRESSION "lacks")
+    endif()
+  endforeach()
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/*/CMakeLists.txt")
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory("${folder}")
+endforeach()
