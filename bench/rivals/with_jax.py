@@ -1,0 +1,210 @@
+"""The workloads in JAX: one jitted value_and_grad over lax.scan. In float64 they are also the reference."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.ad_checkpoint import checkpoint_name
+
+from cases import Case, Prepared
+
+Simulation = Callable[[Case], Array]
+Vector = list[Array]  # one array to a component, which XLA vectorises best
+Matrix = list[Vector]
+
+# A loop over little data becomes one kernel. XLA takes this setting only from the environment.
+SMALL_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000"
+os.environ["XLA_FLAGS"] = f"{SMALL_LOOPS} {os.environ.get('XLA_FLAGS', '')}"
+FAST = {
+    "xla_cpu_enable_fast_math": True,
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_copy_insertion_use_region_analysis": True,
+}
+CAREFUL = {"xla_cpu_experimental_ynn_fusion_type": ""}  # these fusions can give wrong gradients in jax 0.10
+IN_BOUNDS = {"mode": "promise_in_bounds", "wrap_negative_indices": False}
+
+
+def is_real(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind == "f"
+
+
+def prepare(
+    simulation: Simulation, case: Case, gradients: tuple[str, ...], device: str = "cpu", options: dict[str, Any] = FAST
+) -> Prepared:
+    """Real arrays are arguments of the compiled function. Scalars and index arrays are its constants."""
+    reals = {name: a for name, a in case.items() if is_real(a)}
+    jax.config.update("jax_enable_x64", any(a.dtype == np.float64 for a in reals.values()))
+    others = jax.device_put(reals, jax.devices(device)[0])
+    wanted = [others.pop(name) for name in gradients]
+
+    def loss(wanted: list[Array], others: dict[str, Array]) -> Array:
+        return simulation(case | others | dict(zip(gradients, wanted, strict=True)))
+
+    compiled = jax.jit(jax.value_and_grad(loss), compiler_options=options)
+    return Prepared(
+        lambda: jax.block_until_ready(compiled(wanted, others)),
+        lambda results: [np.asarray(array) for array in jax.tree.leaves(results)],
+    )
+
+
+def reference(simulation: Simulation, case: Case, gradients: tuple[str, ...]) -> list[np.ndarray]:
+    wide = {name: a.astype(np.float64) for name, a in case.items() if is_real(a)}
+    evaluate, to_numpy = prepare(simulation, case | wide, gradients, options=CAREFUL)
+    return to_numpy(evaluate())
+
+
+def simulate(step: Callable[..., Any], steps: int, *state: Any, recompute: bool = True) -> Any:
+    """With `recompute`, the backward pass keeps only the states and the values named "kept"."""
+    if recompute:
+        step = jax.checkpoint(step, prevent_cse=False, policy=jax.checkpoint_policies.save_only_these_names("kept"))
+    return lax.scan(lambda state, _: (step(*state), None), state, length=steps)[0]
+
+
+def take(array: Array, index: Array) -> Array:
+    return jnp.asarray(array).at[index].get(**IN_BOUNDS)
+
+
+def add(array: Array, index: Array, values: Array) -> Array:
+    return array.at[index].add(values, **IN_BOUNDS)
+
+
+def dot(a: Vector, b: Vector) -> Array:
+    return sum(p * q for p, q in zip(a, b, strict=True))
+
+
+def advance(x: Vector, v: Vector, dt: float) -> Vector:
+    return [p + q * dt for p, q in zip(x, v, strict=True)]
+
+
+def misfit(x: Array, target: Array) -> Array:
+    return jnp.sum((x - target) ** 2)
+
+
+def wave(c: Case) -> Array:
+    c2 = c["c2"][1:-1, 1:-1]
+
+    def step(prev: Array, u: Array) -> tuple[Array, Array]:
+        laplacian = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - 4 * u[1:-1, 1:-1]
+        return u, jnp.pad(2 * u[1:-1, 1:-1] - prev[1:-1, 1:-1] + c2 * laplacian, 1)
+
+    _, u = simulate(step, c["steps"], c["u0"], c["u0"], recompute=False)
+    return misfit(u, c["target"])
+
+
+def cloth(c: Case) -> Array:
+    a, b = lax.optimization_barrier((c["first"], c["second"]))  # or XLA folds them into many copies
+    inv_mass, dt = c["inv_mass"], c["dt"]
+    zero, gravity = jnp.zeros_like(inv_mass), (0.0, jnp.where(inv_mass > 0, -9.8, 0.0), 0.0)
+
+    def step(x: Vector, v: Vector) -> tuple[Vector, Vector]:
+        d, dv = ([take(q, a) - take(q, b) for q in vector] for vector in (x, v))
+        square = dot(d, d)
+        inverse = lax.rsqrt(square)
+        scale = (c["stiffness"] * (square * inverse - c["rest"]) + c["damping"] * inverse * dot(d, dv)) * inverse
+        f = [add(zero, b, q * scale) - add(zero, a, q * scale) for q in d]
+        v = advance(v, [q * inv_mass + g for q, g in zip(f, gravity, strict=True)], dt)
+        return advance(x, v, dt), v
+
+    x, _ = simulate(step, c["steps"], list(c["x"].T), list(c["v"].T), recompute=len(a) > 10_000)
+    return misfit(jnp.stack(x, 1), c["target"])
+
+
+def nbody(c: Case) -> Array:
+    block = min(256, c["n"] // 2)  # bodies pulled at a time, so that their pairs stay in the cache
+
+    def step(x: Array, v: Array) -> tuple[Array, Array]:
+        def pull(here: Array) -> Array:
+            d = [x[k][None] - here[k][:, None] for k in range(3)]
+            inv_r = lax.rsqrt(dot(d, d) + c["softening"])
+            sources = jnp.concatenate([x, jnp.ones_like(x[:1])]) * c["mass"]
+            sums = (inv_r * inv_r * inv_r) @ sources.T
+            return sums.T[:3] - here * sums[:, 3]  # slicing sums.T for both is slower
+
+        pulls = lax.map(jax.checkpoint(pull, prevent_cse=False), x.reshape(3, -1, block).swapaxes(0, 1))
+        v = v + pulls.swapaxes(0, 1).reshape(3, -1) * c["dt"]
+        return x + v * c["dt"], v
+
+    x, _ = simulate(step, c["steps"], c["x"].T, c["v"].T, recompute=False)
+    return misfit(x, c["target"].T)
+
+
+def fem(c: Case) -> Array:
+    corners, mu, dt, axes = list(c["tets"].T), c["mu"], c["dt"], range(3)
+    R = [[c["rest_inverse"][:, i, j] for j in axes] for i in axes]
+
+    def step(x: Array, v: Array) -> tuple[Array, Array]:
+        origin, *others = (jnp.unstack(take(x, corner), axis=1) for corner in corners)
+        F = [[sum((others[k][i] - origin[i]) * R[k][j] for k in axes) for j in axes] for i in axes]
+        cofactor = [[F[i - 2][j - 2] * F[i - 1][j - 1] - F[i - 2][j - 1] * F[i - 1][j - 2] for j in axes] for i in axes]
+        J = dot(F[0], cofactor[0])
+        squeeze = (c["lambda"] * jnp.log(J) - mu) / J
+        P = [[-c["volume"] * (mu * F[i][j] + squeeze * cofactor[i][j]) for j in axes] for i in axes]
+        H = [jnp.stack([dot(P[i], R[k]) for i in axes], 1) for k in axes]
+        f = jnp.zeros_like(x)
+        for corner, force in zip(corners, [-sum(H), *H], strict=True):
+            f = add(f, corner, force)
+        v = v + f * (c["inv_mass"][:, None] * dt)
+        return x + v * dt, v
+
+    x, _ = simulate(step, c["steps"], c["x"], c["v"])
+    return misfit(x, c["target"])
+
+
+def mpm(c: Case) -> Array:
+    n, dt, axes = c["n"], c["dt"], range(2)
+    stencil = [(i, j) for i in range(3) for j in range(3)]
+    floor = jnp.arange(n * n) % n < 3
+
+    def step(x: Vector, v: Vector, C: Matrix, F: Matrix) -> tuple[Vector, Vector, Matrix, Matrix]:
+        base = [(q * n - 0.5).astype(jnp.int32) for q in x]
+        offset = [q * n - b for q, b in zip(x, base, strict=True)]
+        wx, wy = ([0.5 * (1.5 - q) ** 2, 0.75 - (q - 1) ** 2, 0.5 * (q - 0.5) ** 2] for q in offset)
+        nodes = [base[0] * n + base[1] + (i * n + j) for i, j in stencil]
+        weights = [wx[i] * wy[j] for i, j in stencil]
+
+        F = [[F[i][j] + dt * (C[i][0] * F[0][j] + C[i][1] * F[1][j]) for j in axes] for i in axes]
+        pressure = c["lambda"] * jnp.log(F[0][0] * F[1][1] - F[0][1] * F[1][0]) - c["mu"]
+        stress = [[c["mu"] * dot(F[i], F[j]) + (pressure if i == j else 0) for j in axes] for i in axes]
+        affine = [[C[i][j] / n - 4 * dt * n * stress[i][j] for j in axes] for i in axes]
+        grid = jnp.zeros((n * n, 3), x[0].dtype)
+        for (i, j), node, weight in zip(stencil, nodes, weights, strict=True):
+            momentum = [weight * (v[k] + dot(affine[k], [i - offset[0], j - offset[1]])) for k in axes]
+            grid = add(grid, node, jnp.stack([*momentum, weight], 1))
+
+        grid = checkpoint_name(grid, "kept")
+        mass = grid[:, 2] + 1e-3
+        fall = grid[:, 1] / mass - 9.8 * dt
+        velocity = grid[:, 0] / mass, jnp.where(floor & (fall < 0), 0, fall)
+
+        shares = [[weight * take(u, node) for node, weight in zip(nodes, weights, strict=True)] for u in velocity]
+        v = [sum(share) for share in shares]
+        moments = [
+            [sum(q * at[j] for q, at in zip(share, stencil, strict=True) if at[j]) for j in axes] for share in shares
+        ]
+        C = [[4 * n * (moments[i][j] - v[i] * offset[j]) for j in axes] for i in axes]
+        return advance(x, v, dt), v, C, F
+
+    C, F = ([[c[name][:, i, j] for j in axes] for i in axes] for name in "CF")
+    x, *_ = simulate(step, c["steps"], list(c["x"].T), list(c["v"].T), C, F)
+    return misfit(jnp.stack(x, 1), c["target"])
+
+
+def rollout(c: Case) -> Array:
+    dt, zero = c["dt"], jnp.zeros_like(c["first_angle"])
+
+    def step(state: Vector, u: Array) -> tuple[Vector, None]:
+        x, v, angle, spin, cost = state
+        sin, cos = jnp.sin(angle), jnp.cos(angle)
+        push = (u + 0.05 * spin * spin * sin) / 1.1
+        torque = (9.8 * sin - cos * push) / (2 / 3 - 0.05 / 1.1 * cos * cos)
+        v, spin = v + dt * (push - 0.05 / 1.1 * torque * cos), spin + dt * torque
+        x, angle = x + dt * v, angle + dt * spin
+        return [x, v, angle, spin, cost + dt * (1 - cos + 0.1 * x * x + 0.001 * u * u)], None
+
+    step = jax.checkpoint(step, prevent_cse=False, policy=lambda op, *_, **__: op in (lax.sin_p, lax.cos_p))
+    state, _ = lax.scan(step, [zero, zero, c["first_angle"], zero, zero], c["force"])
+    return state[-1].sum()
