@@ -158,9 +158,10 @@ def fem(ad: ModuleType, c: Case) -> Array:
         J = dr.dot(F[0], cofactor[0])
         stretch, squeeze = -c["volume"] * mu, c["volume"] * (mu - c["lambda"] * dr.log(J)) / J
         P = [F[j] * stretch + cofactor[j] * squeeze for j in axes]
-        H: list[Array] = [sum(P[j] * R[3 * k + j] for j in axes) for k in axes]
+        H = [sum(P[j] * R[3 * k + j] for j in axes) for k in axes]
         f = dr.zeros(ad.Float, len(table))
-        for corner, force in zip(c["tets"], [-sum(H), *H], strict=True):
+        forces: list[Array] = [-sum(H), *H]
+        for corner, force in zip(c["tets"], forces, strict=True):
             dr.scatter_add(f, ad.Array4f(*force, 0), corner)
         v = v + dr.unravel(ad.Array4f, f).xyz * (c["inv_mass"] * dt)
         x, v = barrier(x + v * dt, v)
