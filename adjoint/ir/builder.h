@@ -10,6 +10,9 @@ typedef struct ir_builder {
     ir_function *function;
     ir_block *block;          // instructions are added at its end
     source_position position; // and get this position
+    // If set, loads from those of the first `memory_count` memories that are not written count as pure.
+    const bool *written;
+    int memory_count;
     struct ir_known *known;
 } ir_builder;
 

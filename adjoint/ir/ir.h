@@ -90,7 +90,6 @@ typedef enum ir_opcode {
     IR_MARK,     // -> the length of the journal, in which stores with `journaled` set keep what they overwrite
     IR_ROLLBACK, // (mark): undoes the stores since then
     IR_RECALL,   // (k) -> the k-th old value that the thread took from an integer atomic, as I64
-    IR_WANTED,   // -> whether the launch has a gradient for one of the arrays in the mask `offset`
     IR_OPCODE_COUNT
 } ir_opcode;
 
@@ -119,6 +118,7 @@ struct ir_block {
     ir_instruction *first, *last;
     ir_instruction *owner; // NULL for a function's body
     int depth;
+    bool is_closed; // the builder has left it
 };
 
 #define IR_EACH(instruction, block) \
@@ -184,6 +184,19 @@ bool ir_same(const ir_value *a, const ir_value *b);
 // The block in which a value is defined; NULL for a constant.
 ir_block *ir_home(const ir_value *value);
 bool ir_contains(const ir_block *outer, const ir_block *inner);
+
+// Looks through an IR_CHECK.
+ir_value *ir_unchecked(ir_value *index);
+// Whether an instruction's results follow from its operands alone, so that it may run once for twice.
+bool ir_is_pure(const ir_instruction *instruction);
+// For each memory of the kernel, whether the function stores to it or updates it.
+bool *ir_written_memories(const ir_function *function);
+// If the loop adds a constant or an outer value to its k-th parameter each time round, that step; else NULL.
+ir_value *ir_induction_step(const ir_instruction *loop, int k);
+
+void ir_remove(ir_instruction *instruction);
+// `before` is an instruction of the block, or NULL for its end.
+void ir_insert(ir_block *block, ir_instruction *before, ir_instruction *instruction);
 
 // The instruction after this one in the text of its function, those of nested blocks included; NULL at the end.
 ir_instruction *ir_following(const ir_instruction *instruction);

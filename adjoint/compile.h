@@ -1,0 +1,23 @@
+// The passes that take a kernel from the front end's IR to the functions that a back end emits.
+#ifndef WEFTC_COMPILE_H
+#define WEFTC_COMPILE_H
+
+#include "ir/ir.h"
+
+typedef struct compiled_kernel {
+    const ir_kernel *kernel;
+    int rank;
+    unsigned traits;
+    wf_array_parameter *arrays; // with no dtype
+    ir_function *forward;
+    ir_function *adjoint, *count_ties; // NULL if it has none
+    struct reach_function *reach;
+} compiled_kernel;
+
+// Prints the IR after the pass named `dump`, if that is not NULL.
+compiled_kernel compile_kernel(ir_kernel *kernel, const char *dump);
+
+// The names of the passes, in order and separated by spaces.
+extern const char pass_names[];
+
+#endif

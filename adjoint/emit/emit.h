@@ -1,0 +1,15 @@
+// The back ends: compiled kernels to source text.
+#ifndef WEFTC_EMIT_H
+#define WEFTC_EMIT_H
+
+#include "compile.h"
+
+// NAME.wf.host.c: the descriptors that the runtime reads.
+void emit_host_preamble(FILE *out, const char *stem);
+void emit_host(FILE *out, const compiled_kernel *compiled);
+
+// NAME.wf.cpu.c: the kernels and their adjoints on vector lanes.
+void emit_cpu_preamble(FILE *out);
+void emit_cpu(FILE *out, const compiled_kernel *compiled);
+
+#endif
