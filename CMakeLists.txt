@@ -23,6 +23,10 @@ include(cmake/WeftKernels.cmake)
 add_subdirectory(adjoint)
 add_subdirectory(src)
 
+if(PROJECT_IS_TOP_LEVEL AND TARGET weft)
+  add_subdirectory(bench EXCLUDE_FROM_ALL)
+endif()
+
 if(WEFT_TESTS)
   enable_testing()
   add_subdirectory(tests)

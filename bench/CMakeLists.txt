@@ -1,0 +1,9 @@
+# The tests run the scenes on every instruction set, so they are compiled for all, once.
+file(GLOB kernels CONFIGURE_DEPENDS workloads/*.wf.c)
+add_library(scenes STATIC scenes/scene.c scenes/workloads.c)
+target_include_directories(scenes PUBLIC scenes)
+weft_add_kernels(scenes ${kernels} INSTRUCTION_SETS ${WEFT_BUILDABLE_SETS})
+
+add_executable(time_weft time_weft.c)
+target_compile_definitions(time_weft PRIVATE WEFT_VERSION="${Weft_VERSION}")
+target_link_libraries(time_weft PRIVATE scenes)

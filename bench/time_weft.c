@@ -1,0 +1,206 @@
+// Times the loss and the gradients of one workload, recorded afresh each time, and prints one line of JSON.
+// It follows the protocol of time_rival.py, on the files that reference.py writes.
+#include "scene.h"
+
+#include <getopt.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { WARM_UPS = 2, FEWEST_RUNS = 5, MOST_RUNS = 1 << 17 };
+
+typedef struct options {
+    const workload *workload;
+    const char *folder, *device;
+    int threads;
+    double seconds;
+    bool forward_only;
+} options;
+
+static bool usage(void)
+{
+    fputs("usage: time_weft WORKLOAD FOLDER [--threads N] [--forward] [--seconds S] [--device NAME]\n"
+          "  FOLDER     the inputs and the reference, from `reference.py WORKLOAD SIZE FOLDER`\n"
+          "  --forward  time the simulation alone, with no tape\n"
+          "  --seconds  how long to keep repeating it (1)\n"
+          "  WORKLOAD   one of",
+          stderr);
+    for (const workload *const *w = workloads; *w; w++)
+        fprintf(stderr, " %s", (*w)->name);
+    fputs("\n", stderr);
+    return false;
+}
+
+static bool parse(int argc, char **argv, options *o)
+{
+    static const struct option known[] = {{"threads", required_argument, NULL, 't'},
+                                          {"seconds", required_argument, NULL, 's'},
+                                          {"device", required_argument, NULL, 'd'},
+                                          {"forward", no_argument, NULL, 'f'},
+                                          {0}};
+    for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        char *rest = NULL;
+        if (letter == 't')
+            o->threads = (int)fmin((double)strtoul(optarg, &rest, 10), INT_MAX);
+        else if (letter == 's')
+            o->seconds = strtod(optarg, &rest);
+        else if (letter == 'd')
+            o->device = optarg;
+        else if (letter == 'f')
+            o->forward_only = true;
+        else
+            return usage();
+        if (rest && (*rest || rest == optarg))
+            return usage();
+    }
+    if (argc - optind != 2)
+        return usage();
+    o->workload = find_workload(argv[optind]);
+    o->folder = argv[optind + 1];
+    return o->workload || usage();
+}
+
+static wf_array *load_file(wf_context *ctx, wf_dtype dtype, const char *name, const void *folder)
+{
+    char path[2 * PATH_MAX]; // cut short, it is still too long to name another file
+    snprintf(path, sizeof path, "%s/%s.npy", (const char *)folder, name);
+    return wf_load_npy(ctx, dtype, path);
+}
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+static void evaluate(scene *s, const options *o)
+{
+    wf_tape *tape = NULL;
+    if (o->forward_only) {
+        scene_simulate(s);
+    } else {
+        tape = scene_record(s);
+        wf_backward(tape, s->loss);
+    }
+    wf_sync(s->ctx);
+    wf_tape_destroy(tape);
+}
+
+static int ascending(const void *first, const void *second)
+{
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+static double median_seconds(scene *s, const options *o)
+{
+    static double times[MOST_RUNS];
+    for (int k = 0; k < WARM_UPS; k++)
+        evaluate(s, o);
+    int runs = 0;
+    double deadline = now() + o->seconds;
+    while (runs < FEWEST_RUNS || (runs < MOST_RUNS && now() < deadline)) {
+        double start = now();
+        evaluate(s, o);
+        times[runs++] = now() - start;
+    }
+    qsort(times, runs, sizeof *times, ascending);
+    return (times[(runs - 1) / 2] + times[runs / 2]) / 2;
+}
+
+// Not getrusage, whose peak includes that of the process which started this one.
+static double peak_megabytes(void)
+{
+    static const char key[] = "VmHWM:";
+    double kilobytes = NAN;
+    FILE *status = fopen("/proc/self/status", "r");
+    if (!status)
+        return NAN;
+    for (char line[256]; fgets(line, sizeof line, status);)
+        if (strncmp(line, key, strlen(key)) == 0)
+            kilobytes = strtod(line + strlen(key), NULL);
+    fclose(status);
+    return kilobytes / 1024;
+}
+
+// The relative L2 distance of an array of floats from a file of doubles. Infinite if it cannot be had.
+static double relative_error(wf_context *ctx, wf_array *array, const char *name, const char *folder)
+{
+    wf_array *reference = load_file(ctx, WF_F64, name, folder);
+    size_t count = wf_array_count(reference);
+    float *got = calloc(count + 1, sizeof *got);
+    double *want = calloc(count + 1, sizeof *want), error = 0, norm = 0;
+    bool is_read = got && want && wf_read(array, got, count * sizeof *got) == WF_OK &&
+                   wf_read(reference, want, count * sizeof *want) == WF_OK;
+    for (size_t k = 0; is_read && k < count; k++) {
+        error += (got[k] - want[k]) * (got[k] - want[k]);
+        norm += want[k] * want[k];
+    }
+    free(got);
+    free(want);
+    wf_release(reference);
+    return isfinite(error / norm) ? sqrt(error / norm) : INFINITY;
+}
+
+static double worst_gradient_error(scene *s, const char *folder)
+{
+    double worst = 0;
+    for (int k = 0; s->workload->gradients[k]; k++) {
+        char name[NAME_MAX];
+        snprintf(name, sizeof name, "grad_%s", s->workload->gradients[k]);
+        worst = fmax(worst, relative_error(s->ctx, scene_gradient(s, k), name, folder));
+    }
+    return worst;
+}
+
+// Infinity is spelled as Python's json module reads it.
+static void print_field(const char *name, double value)
+{
+    if (isfinite(value))
+        printf(", \"%s\": %.6g", name, value);
+    else
+        printf(", \"%s\": Infinity", name);
+}
+
+static bool measure(wf_context *ctx, const options *o)
+{
+    double start = now();
+    scene s = scene_open(ctx, o->workload, load_file, o->folder);
+    evaluate(&s, o);
+    double first_call = now() - start;
+    if (wf_sync(ctx) != WF_OK)
+        return false;
+    double seconds = median_seconds(&s, o), peak = peak_megabytes();
+
+    // The last evaluation is the one checked, so that anything left over between evaluations shows.
+    double loss_error = relative_error(ctx, s.loss, "loss", o->folder);
+    double gradient_error = o->forward_only ? 0 : worst_gradient_error(&s, o->folder);
+    if (wf_sync(ctx) != WF_OK)
+        return false;
+
+    printf("{\"version\": \"%s (%s, %d threads)\"", WEFT_VERSION, wf_instruction_set(ctx), wf_threads(ctx));
+    print_field("seconds", seconds);
+    print_field("first_call_seconds", first_call);
+    print_field("peak_rss_mb", peak);
+    print_field("loss_error", loss_error);
+    if (!o->forward_only)
+        print_field("gradient_error", gradient_error);
+    puts("}");
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    options o = {.seconds = 1};
+    if (!parse(argc, argv, &o))
+        return 2;
+    wf_context *ctx = wf_context_create(o.device);
+    wf_set_threads(ctx, o.threads);
+    bool is_measured = measure(ctx, &o);
+    wf_context_destroy(ctx);
+    return is_measured ? EXIT_SUCCESS : EXIT_FAILURE;
+}
