@@ -1,0 +1,30 @@
+// The front end's steps, in order.
+#include "front/front.h"
+
+#include "front/header.h"
+
+ir_kernels front_translate(arena *memory, const front_options *options, FILE *header)
+{
+    source_file source;
+    parse_source(&source, memory, options);
+    attach_adjoints(&source);
+    kernel_interfaces interfaces = {0};
+    ir_kernels kernels = {0};
+    for (int k = 0; k < source.top_level.count; k++) {
+        syntax *node = source.top_level.items[k];
+        if (node->kind != CXCursor_FunctionDecl || !annotation_of(&source, node, "wf_kernel"))
+            continue;
+        if (clang_Cursor_isNull(clang_getCursorDefinition(node->cursor)))
+            fail_at(node->position, "the kernel '%s' has no body", name_of(&source, node));
+        if (!body_of(&source, node))
+            continue;
+        kernel_interface interface = lower_kernel(&source, node, options->module);
+        LIST_ADD(memory, interfaces, interface);
+        LIST_ADD(memory, kernels, interface.kernel);
+    }
+    if (!kernels.count)
+        fail_at((source_position){options->path, 1, NULL}, "this file has no kernel: mark a function with WF_KERNEL");
+    write_header(&source, options->module, interfaces, header);
+    release_source(&source);
+    return kernels;
+}
