@@ -62,16 +62,22 @@ void wf_builtin_atomic_min(void);
 void wf_builtin_atomic_max(void);
 void wf_builtin_stop_gradient(void);
 
+#include <weft/kernel/scalar.h>
+
 // The library is written once. WF_TYPE adds the suffix of the precision to a type's name, and WF_MATH to that of a
-// function from <math.h>.
+// function from <math.h>. WF_BY_PRECISION picks one of two floating-point literals.
 #define WF_REAL float
 #define WF_TYPE(name) name
 #define WF_MATH(name) name##f
+#define WF_BY_PRECISION(for_float, for_double) for_float##f
 #include <weft/kernel/real.h>
 
 #define WF_REAL double
 #define WF_TYPE(name) name##d
 #define WF_MATH(name) name
+#define WF_BY_PRECISION(for_float, for_double) for_double
 #include <weft/kernel/real.h>
+
+#include <weft/kernel/convert.h>
 
 #endif

@@ -11,6 +11,8 @@ typedef WF_REAL WF_MATRIX22 __attribute__((matrix_type(2, 2)));
 typedef WF_REAL WF_MATRIX33 __attribute__((matrix_type(3, 3)));
 typedef WF_REAL WF_MATRIX44 __attribute__((matrix_type(4, 4)));
 
+#include <weft/kernel/special.h>
+
 #define WF_SIZE 2
 #define WF_VECTOR WF_VECTOR2
 #define WF_MATRIX WF_MATRIX22
@@ -27,6 +29,7 @@ typedef WF_REAL WF_MATRIX44 __attribute__((matrix_type(4, 4)));
 #include <weft/kernel/sized.h>
 
 #include <weft/kernel/matrix.h>
+#include <weft/kernel/rotation.h>
 
 #undef WF_VECTOR2
 #undef WF_VECTOR3
@@ -37,3 +40,4 @@ typedef WF_REAL WF_MATRIX44 __attribute__((matrix_type(4, 4)));
 #undef WF_REAL
 #undef WF_TYPE
 #undef WF_MATH
+#undef WF_BY_PRECISION

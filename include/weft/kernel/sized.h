@@ -1,20 +1,24 @@
 // The functions that are alike for vectors and matrices of every size. Included once for each size and precision.
 
-// A pointer to one scalar of a vector, or of a matrix counted row by row: Clang refuses &v.x.
-WF_OVERLOADED WF_REAL *wf_component(WF_VECTOR *vector, int index);
+#include <weft/kernel/vector.h>
+
 WF_OVERLOADED WF_REAL *wf_component(WF_MATRIX *matrix, int index);
 
-WF_FUNCTION WF_REAL wf_sum(WF_VECTOR v)
+WF_FUNCTION WF_VECTOR wf_floor(WF_VECTOR v)
 {
-    WF_REAL sum = v[0];
-    for (int k = 1; k < WF_SIZE; k++)
-        sum += v[k];
-    return sum;
+    for (int k = 0; k < WF_SIZE; k++)
+        v[k] = WF_MATH(floor)(v[k]);
+    return v;
 }
 
-WF_FUNCTION WF_REAL wf_dot(WF_VECTOR a, WF_VECTOR b)
+WF_FUNCTION WF_VECTOR wf_lerp(WF_VECTOR a, WF_VECTOR b, WF_REAL t)
 {
-    return wf_sum(a * b);
+    return a * (1 - t) + b * t;
+}
+
+WF_FUNCTION WF_MATRIX wf_lerp(WF_MATRIX a, WF_MATRIX b, WF_REAL t)
+{
+    return a * (1 - t) + b * t;
 }
 
 // At zero its gradient is zero.
@@ -111,6 +115,10 @@ WF_FUNCTION WF_REAL wf_dot(WF_MATRIX a, WF_MATRIX b)
         sums[k] = wf_dot(wf_row(a, k), wf_row(b, k));
     return wf_sum(sums);
 }
+
+#if WF_SIZE < 4
+#include <weft/kernel/decomposition.h>
+#endif
 
 #undef WF_SIZE
 #undef WF_VECTOR
