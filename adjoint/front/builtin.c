@@ -48,7 +48,7 @@ static c_value evaluate_unpromoted(lowering *state, syntax *argument)
 
 static c_value component(lowering *state, builtin_call call)
 {
-    c_value whole = evaluate(state, stripped(state->source, call.arguments[0]));
+    c_value whole = evaluate(state, call.arguments[0]);
     c_place place = dereference(state, whole.items[0].pointer);
     const c_pointer *first = pointer_into(state, place);
     return pointer_value(state, advance(state, first, evaluate_integer(state, call.arguments[1]), false));

@@ -39,17 +39,11 @@ c_variable *declare(lowering *state, syntax *node, const c_type *type)
     return variable;
 }
 
-static syntax *initializer_of(lowering *state, const syntax *declaration)
-{
-    CXCursor cursor = clang_Cursor_getVarDeclInitializer(declaration->cursor);
-    return clang_Cursor_isNull(cursor) ? NULL : last_child_of(state->source, (syntax *)declaration);
-}
-
 // The expressions between a declarator's brackets, outermost first.
 static syntax_list bounds_of(lowering *state, syntax *declaration)
 {
     syntax_list children = children_of(state->source, declaration), bounds = {0};
-    for (int k = children.count - 1 - (initializer_of(state, declaration) != NULL); k >= 0; k--)
+    for (int k = children.count - 1 - (initializer_of(state->source, declaration) != NULL); k >= 0; k--)
         if (clang_isExpression(children.items[k]->kind))
             LIST_ADD(state->arena, bounds, children.items[k]);
     return bounds;
@@ -127,7 +121,7 @@ static c_variable *static_variable(lowering *state, syntax *declaration)
         return variable;
     const char *name = name_of(state->source, declaration);
     const c_type *type = type_of(state->source, declaration);
-    syntax *initializer = initializer_of(state, declaration);
+    syntax *initializer = initializer_of(state->source, declaration);
     if (type->has_pointer)
         REFUSE(state, "'%s' is global or static, so it cannot hold a pointer", name);
     if (!is_constant_type(clang_getCursorType(declaration->cursor)))
@@ -156,7 +150,7 @@ static void lower_variable(lowering *state, syntax *node, bool is_reached)
         type = with_fixed_size(state, type, bounds_of(state, node), 0);
     if (has_attribute(state->source, node, "cleanup"))
         REFUSE(state, "the cleanup attribute is not part of the kernel language");
-    syntax *initializer = is_reached ? initializer_of(state, node) : NULL;
+    syntax *initializer = is_reached ? initializer_of(state->source, node) : NULL;
     bool may_be_table = initializer && !type->has_pointer && is_constant_type(clang_getCursorType(node->cursor));
     c_variable *variable = may_be_table ? NULL : declare(state, node, type);
     if (!initializer) {

@@ -310,7 +310,7 @@ static c_value evaluate_kind(lowering *state, syntax *node)
     case CXCursor_StringLiteral:
         REFUSE(state, "a string can only be given to wf_print");
     case CXCursor_GenericSelectionExpr:
-        REFUSE(state, "_Generic is not part of the kernel language; use __attribute__((overloadable))");
+        REFUSE(state, "in a kernel, the choices of a _Generic must differ in type");
     default:
         if (!is_implicit_conversion(state->source, node))
             REFUSE(state, "this expression is not part of the kernel language");
@@ -346,6 +346,8 @@ c_value evaluate(lowering *state, syntax *node)
 
 ir_value *evaluate_condition(lowering *state, syntax *node)
 {
+    if (stripped(state->source, node)->kind == CXCursor_StringLiteral) // as in assert(n > 0 && "why")
+        return bool_constant(state, true);
     source_position outer = enter_node(state, node);
     c_value value = evaluate_loosely(state, node);
     if (value.type->kind == TYPE_VECTOR)

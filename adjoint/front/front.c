@@ -2,11 +2,13 @@
 #include "front/front.h"
 
 #include "front/header.h"
+#include "front/sizes.h"
 
 ir_kernels front_translate(arena *memory, const front_options *options, FILE *header)
 {
     source_file source;
     parse_source(&source, memory, options);
+    refuse_padded_sizes(&source);
     attach_adjoints(&source);
     kernel_interfaces interfaces = {0};
     ir_kernels kernels = {0};

@@ -113,7 +113,9 @@ static bool opens_list(token opening, token previous, token before_previous, con
 
 static void extend_chain(bracket *inner, token current, token previous)
 {
-    bool follows_statement = token_is(previous, ";") || (token_is(previous, "}") && !strchr("+-*/,.)", *current.text));
+    // After the brace that ends a compound literal comes an operator.
+    bool follows_statement =
+        token_is(previous, ";") || (token_is(previous, "}") && (is_word(current) || token_is(current, "{")));
     if (token_is(current, "else"))
         inner->chain = inner->chain_of_elses += 4;
     else if (follows_statement)

@@ -43,6 +43,20 @@ static bool is_in_library(const source_file *source, const char *file)
            (file[length] == '/' || strcmp(file + length, ".h") == 0);
 }
 
+// Turns a _Generic into parentheses round its choice. The C API shows which that is only by its type.
+static void resolve_generic(source_file *source, syntax *node)
+{
+    syntax_list parts = children_of(source, node), chosen = {0};
+    CXType type = clang_getCanonicalType(clang_getCursorType(node->cursor));
+    for (int k = 1; k < parts.count; k++)
+        if (clang_equalTypes(clang_getCanonicalType(clang_getCursorType(parts.items[k]->cursor)), type))
+            LIST_ADD(source->arena, chosen, parts.items[k]);
+    if (chosen.count == 1) {
+        node->kind = CXCursor_ParenExpr;
+        node->children = chosen;
+    }
+}
+
 syntax *syntax_of(source_file *source, CXCursor cursor)
 {
     bool is_declaration = clang_isDeclaration(cursor.kind);
@@ -58,6 +72,8 @@ syntax *syntax_of(source_file *source, CXCursor cursor)
     node->in_library = is_in_library(source, node->position.file);
     if (is_declaration)
         table_add(source->arena, &source->declarations, hash, 0, node);
+    if (node->kind == CXCursor_GenericSelectionExpr)
+        resolve_generic(source, node);
     return node;
 }
 
@@ -98,6 +114,13 @@ syntax *last_child_of(source_file *source, syntax *node)
 syntax *body_of(source_file *source, syntax *function)
 {
     return clang_isCursorDefinition(function->cursor) ? last_child_of(source, function) : NULL;
+}
+
+syntax *initializer_of(source_file *source, syntax *node)
+{
+    bool has_one =
+        node->kind == CXCursor_VarDecl && !clang_Cursor_isNull(clang_Cursor_getVarDeclInitializer(node->cursor));
+    return has_one ? last_child_of(source, node) : NULL;
 }
 
 syntax *referenced_by(source_file *source, syntax *node)

@@ -52,6 +52,8 @@ syntax *child_of(source_file *source, syntax *node, int index);
 syntax *last_child_of(source_file *source, syntax *node);
 // NULL if this declaration of the function has none.
 syntax *body_of(source_file *source, syntax *function);
+// NULL unless the node declares a variable and gives it a value.
+syntax *initializer_of(source_file *source, syntax *node);
 // The declaration that a name, a member or a designator stands for: its definition, if it has one.
 syntax *referenced_by(source_file *source, syntax *node);
 const char *name_of(source_file *source, syntax *node);

@@ -53,8 +53,8 @@ static bool same_token(token a, token b)
     return a.length == b.length && memcmp(a.text, b.text, (size_t)a.length) == 0;
 }
 
-// Follows a longest common subsequence of the two lines up to `wanted`. A token that came out of a macro has no match,
-// and gets the first written token that has none either, which is the macro's name.
+// Follows a longest common subsequence of the two lines up to `wanted`. A token that came out of a macro gets the last
+// written word that has no match, which is the macro's name.
 static const char *matching_token(const token_line *written, const token_line *expanded, const char *wanted)
 {
     short(*common)[MAX_MATCHED_TOKENS + 1] = calloc(MAX_MATCHED_TOKENS + 1, sizeof *common);
@@ -67,10 +67,12 @@ static const char *matching_token(const token_line *written, const token_line *e
             common[w][e] = (short)(same ? common[w + 1][e + 1] + 1 : skipping);
         }
     }
-    int w = 0, e = 0;
-    while (w < written->count - 1 && e < expanded->count) {
-        bool same = same_token(written->tokens[w], expanded->tokens[e]);
-        if (!same && common[w + 1][e] > common[w][e + 1]) {
+    int w = 0, e = 0, macro = -1;
+    bool same = false;
+    while (w < written->count && e < expanded->count) {
+        same = same_token(written->tokens[w], expanded->tokens[e]);
+        if (!same && common[w + 1][e] == common[w][e]) {
+            macro = is_word(written->tokens[w]) ? w : macro;
             w++;
         } else if (expanded->tokens[e].text >= wanted) {
             break;
@@ -80,7 +82,9 @@ static const char *matching_token(const token_line *written, const token_line *e
         }
     }
     free(common);
-    return written->tokens[w].text;
+    w -= w == written->count;
+    bool opens_arguments = macro == w - 1 && token_is(written->tokens[w], "(");
+    return written->tokens[macro >= 0 && (!same || opens_arguments) ? macro : w].text;
 }
 
 static const char *place_in_line(const char *line, const char *preprocessed)

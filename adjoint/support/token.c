@@ -60,6 +60,11 @@ token past_directives(token next)
     return next;
 }
 
+bool is_word(token candidate)
+{
+    return is_in_word(*candidate.text);
+}
+
 bool token_is(token candidate, const char *text)
 {
     return strncmp(candidate.text, text, (size_t)candidate.length) == 0 && text[candidate.length] == '\0';

@@ -17,6 +17,7 @@ token token_at(const char *text);
 token token_after(token previous);
 // In preprocessed text: this token, or the first after the line marks and pragmas that start with it.
 token past_directives(token next);
+bool is_word(token candidate);
 bool token_is(token candidate, const char *text);
 // The text of a string literal that Clang has written.
 const char *unquoted(arena *memory, token literal);

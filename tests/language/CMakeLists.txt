@@ -1,0 +1,10 @@
+# Tests that run weftc, and the compilers, on files that they write.
+add_library(language_running STATIC running.c)
+target_include_directories(language_running PUBLIC ../support "${WEFT_CMOCKA_INCLUDE_DIR}")
+target_compile_definitions(
+  language_running PUBLIC _GNU_SOURCE WEFTC="$<TARGET_FILE:weftc>" WEFT_HEADERS="${PROJECT_SOURCE_DIR}/include"
+                          WEFT_CLANG="${WEFT_CLANG}" HOST_COMPILER="${CMAKE_C_COMPILER}")
+add_dependencies(language_running weftc)
+foreach(name refusals files limits)
+  weft_add_test(language_${name} SOURCES ${name}.c LIBRARIES language_running)
+endforeach()
