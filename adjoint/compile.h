@@ -9,9 +9,10 @@ typedef struct compiled_kernel {
     int rank;
     unsigned traits;
     wf_array_parameter *arrays; // with no dtype
+    uint64_t real_inputs, real_outputs; // the arrays whose floating-point scalars it loads, and writes
     ir_function *forward;
     ir_function *adjoint, *count_ties; // NULL if it has none
-    struct reach_function *reach;
+    ir_function *reach;
 } compiled_kernel;
 
 // Prints the IR after the pass named `dump`, if that is not NULL.

@@ -245,6 +245,19 @@ ir_value *ir_convert(ir_builder *builder, ir_value *value, wf_scalar type)
     return *ir_emit(builder, &(ir_instruction){.opcode = IR_PRIMITIVE, .primitive = OP_CONVERT}, &value, 1, type, 1);
 }
 
+ir_value *ir_narrow(ir_builder *builder, ir_value *value, wf_scalar scalar)
+{
+    if (scalar == value->type)
+        return value;
+    if (scalar == WF_SCALAR_F16)
+        return ir_unary(builder, OP_ROUND_TO_HALF, value);
+    int bits = 8 * (int)wf_scalar_size(scalar);
+    if (scalar == WF_SCALAR_U8 || scalar == WF_SCALAR_U16)
+        return ir_binary(builder, OP_AND, value, ir_integer(builder, value->type, (1 << bits) - 1));
+    ir_value *spare = ir_integer(builder, value->type, 32 - bits);
+    return ir_binary(builder, OP_SHR, ir_binary(builder, OP_SHL, value, spare), spare);
+}
+
 ir_value *ir_check(ir_builder *builder, ir_value *index, ir_value *extent, const char *name, int axis)
 {
     wf_scalar type = index->type <= WF_SCALAR_I32 ? WF_SCALAR_I32 : WF_SCALAR_I64;
@@ -296,6 +309,15 @@ void ir_set(ir_builder *builder, ir_memory *local, ir_value *index, ir_value *va
 {
     ir_value *zero = ir_zero(builder, WF_SCALAR_I32);
     ir_store(builder, local, (ir_value *[]){index ? index : zero, zero}, local->type, &value, 1);
+}
+
+ir_value **ir_pop(ir_builder *builder, ir_instruction *push)
+{
+    ir_instruction *pop = ir_open(builder, IR_POP, NULL, 0);
+    pop->partner = push;
+    for (int k = 0; k < push->operands.count; k++)
+        ir_add_value(builder->function, pop, &pop->results, push->operands.items[k]->type);
+    return copy_values(builder, pop->results.items, pop->results.count).items;
 }
 
 ir_instruction *ir_open(ir_builder *builder, ir_opcode opcode, ir_value *const *operands, int operand_count)

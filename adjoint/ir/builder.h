@@ -30,6 +30,9 @@ ir_value *ir_binary(ir_builder *builder, primitive_id primitive, ir_value *a, ir
 // Between any two value types, BOOL included, as in C.
 ir_value *ir_convert(ir_builder *builder, ir_value *value, wf_scalar type);
 
+// What a value becomes if it is stored as a `scalar` and loaded again.
+ir_value *ir_narrow(ir_builder *builder, ir_value *value, wf_scalar scalar);
+
 // Adds an instruction that has no blocks, with the attributes of `pattern`, and `result_count` results of one type.
 // Returns the results.
 ir_value **ir_emit(ir_builder *builder, const ir_instruction *pattern, ir_value *const *operands, int operand_count,
@@ -56,6 +59,9 @@ ir_instruction *ir_open(ir_builder *builder, ir_opcode opcode, ir_value *const *
 ir_block *ir_enter(ir_builder *builder, ir_instruction *instruction, int block);
 void ir_leave(ir_builder *builder, ir_value *const *yields, int yield_count);
 ir_value **ir_close(ir_builder *builder, ir_instruction *instruction);
+
+// Pops what `push` pushed.
+ir_value **ir_pop(ir_builder *builder, ir_instruction *push);
 
 // From here to the end of the block, `primitive` of these operands is taken to be `result`.
 void ir_assume(ir_builder *builder, primitive_id primitive, ir_value *const *operands, ir_value *result);

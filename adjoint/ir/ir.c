@@ -103,6 +103,11 @@ ir_instruction *ir_following(const ir_instruction *instruction)
     for (int b = 0; b < 2; b++)
         if (instruction->blocks[b] && instruction->blocks[b]->first)
             return instruction->blocks[b]->first;
+    return ir_past(instruction);
+}
+
+ir_instruction *ir_past(const ir_instruction *instruction)
+{
     while (!instruction->next) {
         const ir_block *finished = instruction->parent;
         instruction = finished->owner;

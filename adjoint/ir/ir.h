@@ -185,6 +185,12 @@ bool ir_same(const ir_value *a, const ir_value *b);
 ir_block *ir_home(const ir_value *value);
 bool ir_contains(const ir_block *outer, const ir_block *inner);
 
+// The mask with just the bit of the array that a memory belongs to.
+static inline uint64_t ir_array_bit(const ir_memory *memory)
+{
+    return (uint64_t)1 << (unsigned)memory->array;
+}
+
 // Looks through an IR_CHECK.
 ir_value *ir_unchecked(ir_value *index);
 // Whether an instruction's results follow from its operands alone, so that it may run once for twice.
@@ -203,6 +209,12 @@ ir_instruction *ir_following(const ir_instruction *instruction);
 #define IR_WALK(instruction, function)                                         \
     for (ir_instruction *instruction = (function)->body->first; (instruction); \
          (instruction) = ir_following(instruction))
+
+// The first instruction after `instruction` and its blocks, in the same order.
+ir_instruction *ir_past(const ir_instruction *instruction);
+#define IR_WALK_WITHIN(instruction, construct)                                                   \
+    for (ir_instruction *instruction = ir_following(construct), *instruction##_end = ir_past(construct); \
+         (instruction) != instruction##_end; (instruction) = ir_following(instruction))
 
 // Adds a copy of `description` to the kernel, filling in `id`, and `array` for an array.
 ir_memory *ir_add_memory(ir_kernel *kernel, ir_memory description);

@@ -12,10 +12,17 @@
 #define WF_INLINE static inline __attribute__((always_inline, unused))
 
 typedef bool wf_bool;
+typedef int8_t wf_i8;
+typedef uint8_t wf_u8;
+typedef int16_t wf_i16;
+typedef uint16_t wf_u16;
 typedef int32_t wf_i32;
 typedef uint32_t wf_u32;
 typedef int64_t wf_i64;
 typedef uint64_t wf_u64;
+#ifdef __FLT16_MAX__
+typedef _Float16 wf_f16;
+#endif
 typedef float wf_f32;
 typedef double wf_f64;
 

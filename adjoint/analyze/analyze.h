@@ -1,0 +1,42 @@
+// What the runtime and the back ends need to know about a kernel.
+#ifndef WEFTC_ANALYZE_H
+#define WEFTC_ANALYZE_H
+
+#include "compile.h"
+
+// Fills in `rank`, `traits` and the arrays' traits.
+void find_traits(compiled_kernel *compiled, const ir_function *primal);
+
+// For each instruction, by id: the arrays one of which must have a gradient for it to matter, or ALL_ARRAYS if it is to
+// run in any case.
+uint64_t *find_guards(const compiled_kernel *compiled, const ir_function *derived);
+
+// A function of the launch's arguments and grid, in which IR_THREAD is the last thread on its axis. It yields the cost
+// of a thread as F64; then, for each axis of each array, the declared extent, the read range and the write range, all
+// as I64. A range is its four steps, its low and its high.
+ir_function *derive_reach(const ir_function *forward);
+
+enum { RANGE_LENGTH = WF_MAX_RANK + 2 };
+
+// How a value varies over the threads that run in lockstep.
+typedef enum variance {
+    INVARIANT, // the same in every thread of the launch
+    UNIFORM,   // the same in every lane
+    LINEAR,    // an integer that goes up by `step` from each lane to the next
+    VARYING,
+} variance;
+
+typedef struct shape {
+    variance variance;
+    int64_t step;
+} shape;
+
+// By value. Lanes run along `axis`. With `general`, whatever differs between threads or comes from memory is VARYING.
+shape *find_shapes(const ir_function *function, int axis, bool general);
+
+static inline shape shape_of(const shape *shapes, const ir_value *value)
+{
+    return ir_is_constant(value) ? (shape){INVARIANT, 0} : shapes[value->id];
+}
+
+#endif

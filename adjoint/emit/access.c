@@ -1,0 +1,267 @@
+// Writes loads, stores and updates, each by the route that its address allows.
+#include "emit/address.h"
+#include "ir/flow.h"
+
+#include <inttypes.h>
+
+// The vector type in which an access's values go to and from memory.
+static const char *moved_type(const ir_instruction *access)
+{
+    return access->scalar == WF_SCALAR_BOOL ? "i32" : ir_type_name(ir_value_type(access->scalar));
+}
+
+// The condition under which an adjoint does the access, or NULL.
+static const char *guard_of(const emitter *self, const ir_instruction *access)
+{
+    if (!self->guards)
+        return NULL;
+    const ir_memory *memory = access->memory;
+    uint64_t need = self->guards[access->id];
+    const char *needed = need == ALL_ARRAYS ? NULL : TEXT(self, "gradients & %#" PRIx64 "U", need);
+    if (memory->space != IR_GRADIENT && memory->space != IR_RESULT)
+        return needed;
+    const char *present = TEXT(self, "gradients & %#" PRIx64 "U", ir_array_bit(memory));
+    return needed && !(need & ir_array_bit(memory)) ? TEXT(self, "(%s) && (%s)", needed, present) : present;
+}
+
+static const char *address_of(const emitter *self, const ir_instruction *access, int part, bool writes)
+{
+    return TEXT(self, "%s + %s", pointer_of(self, access, writes), displacement_of(self, access, part));
+}
+
+// The k-th value that a store or an update writes.
+static const char *written(const emitter *self, const ir_instruction *access, int k, int part)
+{
+    const char *lanes = lanes_of(self, access->operands.items[ir_address_length(access) + k], part);
+    return access->scalar == WF_SCALAR_BOOL ? TEXT(self, "wf_select_i32v(%s, wf_splat_i32v(1), wf_splat_i32v(0))", lanes) : lanes;
+}
+
+static const char *active_only(const emitter *self, const ir_instruction *sum, int k, int part)
+{
+    const char *type = moved_type(sum);
+    return TEXT(self, "wf_select_%sv(%s, %s, wf_splat_%sv(0))", type, mask_of(self, part), written(self, sum, k, part), type);
+}
+
+static const char *all_written(const emitter *self, const ir_instruction *access, int part)
+{
+    const char *list = "";
+    for (int k = 0; k < ir_access_width(access); k++)
+        list = TEXT(self, "%s%s%s", list, k ? ", " : "", written(self, access, k, part));
+    return TEXT(self, "(const wf_%sv[]){%s}", moved_type(access), list);
+}
+
+static const char *loaded(const emitter *self, const ir_instruction *access, int part)
+{
+    return TEXT(self, "loaded%d%s", access->id, part_suffix(self, part));
+}
+
+static const char *layout_of(const emitter *self, const ir_instruction *access)
+{
+    return TEXT(self, "%s, %d", scalar_constant(self->arena, stored_scalar(access)), ir_access_width(access));
+}
+
+static void describe_access(emitter *self, const ir_instruction *access)
+{
+    static const char *const updates[] = {"ADD", "MIN", "MAX"};
+    const char *kind = access->opcode == IR_UPDATE ? updates[access->update] : access->opcode == IR_LOAD ? "LOAD" : "STORE";
+    bool can_be_watched = !self->guards && access->memory->space == IR_ARRAY;
+    write_line(self, "static const wf_access access%d = {%s, WF_ACCESS_%s, %s, %d, %d};", access->id,
+               site_of(self, access, "ACCESS", ""), kind, layout_of(self, access),
+               can_be_watched ? access->memory->array : -1, access->memory->element_size);
+}
+
+// The variable with the offsets of the lanes. The fast paths need those of idle lanes to be harmless.
+static const char *share_offsets(emitter *self, const ir_instruction *access, int part, bool is_general)
+{
+    const char *mask = is_general ? "wf_splat_boolv(true)" : mask_of(self, part);
+    const char *arguments = TEXT(self, "%s, %s", offsets_of(self, access, part), mask);
+    const char *name = find_shared(self, arguments);
+    if (!name) {
+        name = TEXT(self, "offsets%d%s", access->id, part_suffix(self, part));
+        write_line(self, "wf_offsets %s;", name);
+        write_line(self, "wf_set_offsets(&%s, %s);", name, arguments);
+        LIST_ADD(self->arena, self->shared, (shared_text){arguments, name});
+    }
+    return name;
+}
+
+static void emit_general(emitter *self, const ir_instruction *access, int part, const char *offsets)
+{
+    write_line(self, "if (!wf_access_lanes(%s, &access%d, &(wf_address){%s, %s, %s, %s.at}, %s, %s, %s)) return false;",
+               group_of(self, part, mask_of(self, part)), access->id, pointer_of(self, access, true),
+               pointer_of(self, access, false), displacement_of(self, access, part), offsets,
+               access->opcode == IR_LOAD ? "NULL" : all_written(self, access, part),
+               access->results.count ? loaded(self, access, part) : "NULL", access->journaled ? "&journal" : "NULL");
+}
+
+static void emit_run(emitter *self, const ir_instruction *access, int part)
+{
+    const char *tail = TEXT(self, "%s, %s, %d", mask_of(self, part), layout_of(self, access), run_stride(self, access));
+    const char *source = address_of(self, access, part, false), *target = address_of(self, access, part, true);
+    if (access->journaled)
+        write_line(self, "if (!wf_keep(work, &journal, %s, sizeof(wf_%sv))) return false;", target, moved_type(access));
+    if (access->opcode == IR_LOAD)
+        write_line(self, "wf_load_run(%s, %s, %s);", loaded(self, access, part), source, tail);
+    else if (access->opcode == IR_STORE)
+        write_line(self, "wf_store_run(%s, %s, %s);", all_written(self, access, part), target, tail);
+    else
+        write_line(self, "wf_add_run(%s, %s, %s, %s);", all_written(self, access, part), target, source, tail);
+}
+
+static void emit_scattered(emitter *self, const ir_instruction *access, const char *offsets)
+{
+    const char *source = address_of(self, access, 0, false), *layout = layout_of(self, access);
+    if (access->opcode == IR_LOAD)
+        write_line(self, "wf_gather(%s, %s, &%s, %s);", loaded(self, access, 0), source, offsets, layout);
+    else
+        write_line(self, "wf_scatter(%s, %s, %s, %s, &%s, %s, %s);", all_written(self, access, 0), address_of(self, access, 0, true),
+                   source, access->opcode == IR_UPDATE ? "true" : "false", offsets, self->mask, layout);
+}
+
+static void emit_uniform_sum(emitter *self, const ir_instruction *sum)
+{
+    const char *type = moved_type(sum), *list = "";
+    for (int k = 0; k < ir_access_width(sum); k++) {
+        const char *total = active_only(self, sum, k, 0);
+        for (int part = 1; part < self->parts; part++)
+            total = TEXT(self, "wf_add_%sv(%s, %s)", type, total, active_only(self, sum, k, part));
+        list = TEXT(self, "%s%s%s", list, k ? ", " : "", total);
+    }
+    write_line(self, "wf_add_across((const wf_%sv[]){%s}, %s, %s);", type, list, address_of(self, sum, 0, true), layout_of(self, sum));
+}
+
+static void emit_kept_sum(emitter *self, const ir_instruction *sum)
+{
+    write_line(self, "sum%d_at = %s;", sum->id, displacement_of(self, sum, 0));
+    for (int k = 0; k < ir_access_width(sum); k++)
+        for (int part = 0; part < self->parts; part++)
+            write_line(self, "sum%d[%d] = wf_add_f64v(sum%d[%d], wf_f64_of_%sv(%s));", sum->id, k, sum->id, k, moved_type(sum),
+                       active_only(self, sum, k, part));
+}
+
+static void emit_uniform_load(emitter *self, const ir_instruction *load, const char *guard)
+{
+    for (int k = 0; k < load->results.count; k++) {
+        const ir_value *result = load->results.items[k];
+        const char *address = TEXT(self, "%s + %d", address_of(self, load, 0, false), k * (int)wf_scalar_size(load->scalar));
+        const char *value = scalar_at(self->arena, load->scalar, address);
+        write_line(self, "const wf_%s %s = %s;", ir_type_name(result->type), value_text(self->arena, result),
+                   guard ? TEXT(self, "(%s) ? %s : 0", guard, value) : value);
+    }
+}
+
+static void name_results(emitter *self, const ir_instruction *access)
+{
+    for (int k = 0; k < access->results.count; k++) {
+        const ir_value *result = access->results.items[k];
+        for (int part = 0; part < self->parts; part++) {
+            const char *value = TEXT(self, "%s[%d]", loaded(self, access, part), k);
+            write_line(self, "const wf_%sv %s = %s;", ir_type_name(result->type), lanes_of(self, result, part),
+                       result->type == WF_SCALAR_BOOL ? TEXT(self, "wf_ne_i32v(%s, wf_splat_i32v(0))", value) : value);
+        }
+    }
+}
+
+void emit_access(emitter *self, const ir_instruction *access)
+{
+    route way = route_of(self, access);
+    const char *guard = guard_of(self, access), *offsets = NULL;
+    if (way == ROUTE_UNIFORM && access->opcode == IR_LOAD) {
+        emit_uniform_load(self, access, guard);
+        return;
+    }
+    for (int part = 0; access->results.count && part < self->parts; part++)
+        write_line(self, "wf_%sv %s[%d] = {0};", moved_type(access), loaded(self, access, part), access->results.count);
+    if (way == ROUTE_GENERAL)
+        describe_access(self, access);
+    if (way == ROUTE_GENERAL || way == ROUTE_SCATTERED)
+        offsets = share_offsets(self, access, 0, way == ROUTE_GENERAL);
+    if (guard)
+        open_block(self, TEXT(self, "if (%s)", guard));
+    if (way == ROUTE_GENERAL)
+        emit_general(self, access, 0, offsets);
+    else if (way == ROUTE_SCATTERED)
+        emit_scattered(self, access, offsets);
+    else if (way == ROUTE_UNIFORM)
+        emit_uniform_sum(self, access);
+    else if (way == ROUTE_SUM)
+        emit_kept_sum(self, access);
+    for (int part = 0; way == ROUTE_RUN && part < self->parts; part++)
+        emit_run(self, access, part);
+    if (guard)
+        close_block(self);
+    name_results(self, access);
+}
+
+static void declare_array(emitter *self, const ir_memory *array)
+{
+    int k = array->array;
+    write_line(self, "char *const data%d = arrays[%d].data, *const source%d = (char *)arrays[%d].source;", k, k, k, k);
+    if (self->guards)
+        write_line(self, "char *const gradient%d = arrays[%d].gradient, *const gradient_sum%d = arrays[%d].gradient_sum, "
+                         "*const result%d = (char *)arrays[%d].result;", k, k, k, k, k, k);
+    const char *stride = TEXT(self, "%d", array->element_size);
+    for (int axis = array->rank - 2; axis >= 0; axis--) {
+        stride = TEXT(self, "%s * arrays[%d].extent[%d]", stride, k, axis + 1);
+        write_line(self, "const wf_i64 stride%d_%d = %s;", k, axis, stride);
+    }
+}
+
+static void declare_table(emitter *self, const ir_instruction *load)
+{
+    const ir_memory *table = load->memory;
+    write_line(self, "static const wf_%s table%d[] = {", ir_type_name(stored_scalar(load)), table->id);
+    for (int64_t k = 0; k < table->extent[0]; k++)
+        fprintf(self->out, "%s,%c", value_text(self->arena, table->contents[k]), k % 8 == 7 ? '\n' : ' ');
+    fputs("};\n", self->out);
+}
+
+void emit_memory_prologue(emitter *self)
+{
+    const ir_kernel *kernel = self->compiled->kernel;
+    bool *is_declared = ARENA_NEW(self->arena, bool, kernel->memories.count);
+    LIST(const ir_memory *) locals = {0};
+    for (int k = 0; k < kernel->arrays.count; k++)
+        declare_array(self, kernel->arrays.items[k]);
+    IR_WALK (access, self->function) {
+        if (!ir_is_access(access))
+            continue;
+        if (route_of(self, access) == ROUTE_SUM) {
+            write_line(self, "wf_f64v sum%d[%d] = {0};", access->id, ir_access_width(access));
+            write_line(self, "wf_i64 sum%d_at = -1;", access->id);
+        }
+        if (access->memory->space == IR_TABLE && !is_declared[access->memory->id])
+            declare_table(self, access);
+        if (access->memory->space == IR_LOCAL && !is_declared[access->memory->id]) {
+            LIST_ADD(self->arena, locals, access->memory);
+            self->locals_size += local_bytes(access->memory) * self->parts;
+        }
+        is_declared[access->memory->id] = true;
+    }
+    if (locals.count)
+        write_line(self, "if (!wf_reserve(work, &work->locals, (size_t)%" PRId64 " * WF_LANES)) return false;", self->locals_size);
+    for (int64_t k = 0, offset = 0; k < locals.count; offset += local_bytes(locals.items[k++]) * self->parts)
+        write_line(self, "char *const local%d = work->locals.bytes + (size_t)%" PRId64 " * WF_LANES;", locals.items[k]->id, offset);
+}
+
+void emit_memory_reset(emitter *self)
+{
+    if (self->locals_size)
+        write_line(self, "memset(work->locals.bytes, 0, (size_t)%" PRId64 " * WF_LANES);", self->locals_size);
+}
+
+void emit_memory_epilogue(emitter *self)
+{
+    IR_WALK (sum, self->function) {
+        if (!ir_is_access(sum) || route_of(self, sum) != ROUTE_SUM)
+            continue;
+        open_block(self, TEXT(self, "if (sum%d_at >= 0)", sum->id));
+        describe_access(self, sum);
+        const char *list = "";
+        for (int k = 0; k < ir_access_width(sum); k++)
+            list = TEXT(self, "%s%swf_sum_lanes(sum%d[%d])", list, k ? ", " : "", sum->id, k);
+        write_line(self, "if (!wf_add_sums(work, &access%d, %s, sum%d_at, (const double[]){%s})) return false;", sum->id,
+                   pointer_of(self, sum, true), sum->id, list);
+        close_block(self);
+    }
+}

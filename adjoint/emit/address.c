@@ -1,0 +1,169 @@
+// Splits the address of an access into a scalar part, a constant step from lane to lane, and a vector of the rest.
+#include "emit/address.h"
+
+#include <inttypes.h>
+#include <weft/cpu/general.h>
+
+enum { MAX_RUN_STRIDE = 4 };
+
+wf_scalar stored_scalar(const ir_instruction *access)
+{
+    bool is_own = access->memory->space == IR_LOCAL || access->memory->space == IR_TABLE;
+    return is_own && access->scalar == WF_SCALAR_BOOL ? WF_SCALAR_I32 : access->scalar;
+}
+
+int64_t local_bytes(const ir_memory *local)
+{
+    return local->extent[0] * (local->element_size < 4 ? 4 : local->element_size);
+}
+
+// The bytes from one index to the next on an axis, where the last "axis" is the offset in the element; 0 if that is
+// not a constant. A local has the scalars of all lanes side by side.
+static int64_t constant_stride(const ir_instruction *access, int axis)
+{
+    const ir_memory *memory = access->memory;
+    if (axis == memory->rank)
+        return 1;
+    if (memory->space == IR_LOCAL || memory->space == IR_TABLE)
+        return memory->space == IR_TABLE ? (int64_t)wf_scalar_size(stored_scalar(access)) : 0;
+    int64_t stride = memory->element_size;
+    for (int inner = axis + 1; inner < memory->rank; inner++)
+        if (__builtin_mul_overflow(stride, memory->extent[inner], &stride) || stride > INT32_MAX)
+            return 0;
+    return stride;
+}
+
+static const char *stride_of(const emitter *self, const ir_instruction *access, int axis)
+{
+    if (constant_stride(access, axis))
+        return TEXT(self, "%" PRId64, constant_stride(access, axis));
+    if (access->memory->space == IR_LOCAL)
+        return TEXT(self, "%d * WF_LANES", (int)wf_scalar_size(stored_scalar(access)) * self->parts);
+    return TEXT(self, "stride%d_%d", access->memory->array, axis);
+}
+
+// Whether an index goes into the vector of offsets.
+static bool is_scattered(const emitter *self, const ir_instruction *access, int axis)
+{
+    variance kind = shape_of(self->shapes, access->operands.items[axis]).variance;
+    return kind == VARYING || (kind == LINEAR && !constant_stride(access, axis));
+}
+
+static int64_t lane_step(const emitter *self, const ir_instruction *access)
+{
+    int64_t step = access->memory->space == IR_LOCAL ? (int64_t)wf_scalar_size(stored_scalar(access)) : 0;
+    for (int axis = 0; axis <= access->memory->rank; axis++)
+        step += shape_of(self->shapes, access->operands.items[axis]).step * constant_stride(access, axis);
+    return step;
+}
+
+static bool has_scattered_index(const emitter *self, const ir_instruction *access)
+{
+    for (int axis = 0; axis <= access->memory->rank; axis++)
+        if (is_scattered(self, access, axis))
+            return true;
+    return false;
+}
+
+int run_stride(const emitter *self, const ir_instruction *access)
+{
+    int64_t step = lane_step(self, access), size = (int64_t)wf_scalar_size(stored_scalar(access));
+    bool is_run = step % size == 0 && step / size >= ir_access_width(access) && step / size <= MAX_RUN_STRIDE;
+    return is_run ? (int)(step / size) : 0;
+}
+
+static bool is_real_sum(const ir_instruction *access)
+{
+    return access->opcode == IR_UPDATE && access->update == IR_ADD && !access->results.count && ir_is_real(access->scalar);
+}
+
+route route_of(const emitter *self, const ir_instruction *access)
+{
+    variance most = access->memory->space == IR_LOCAL ? LINEAR : INVARIANT;
+    for (int axis = 0; axis <= access->memory->rank; axis++) {
+        variance kind = shape_of(self->shapes, access->operands.items[axis]).variance;
+        most = kind > most ? kind : most;
+    }
+    if (most == INVARIANT && is_real_sum(access))
+        return ROUTE_SUM;
+    if (access->opcode == IR_LOAD && !is_varying(self, access->results.items[0]))
+        return ROUTE_UNIFORM;
+    int size = (int)wf_scalar_size(stored_scalar(access));
+    bool is_atomic = access->opcode == IR_UPDATE && (access->update != IR_ADD || access->results.count ||
+                                                     (access->memory->space == IR_ARRAY &&
+                                                      (self->compiled->arrays[access->memory->array].traits & WF_ARRAY_SHARED)));
+    if (self->general || is_atomic || size < 4 || size * ir_access_width(access) > 4 * WF_MAX_SCATTERED_WORDS)
+        return ROUTE_GENERAL;
+    if (most == UNIFORM && is_real_sum(access))
+        return ROUTE_UNIFORM;
+    bool is_run = !has_scattered_index(self, access) && run_stride(self, access);
+    if (access->journaled && (!is_run || access->memory->space != IR_LOCAL))
+        return ROUTE_GENERAL;
+    return is_run ? ROUTE_RUN : ROUTE_SCATTERED;
+}
+
+bool is_indirect(const emitter *self, const ir_instruction *access)
+{
+    return route_of(self, access) == ROUTE_SCATTERED || route_of(self, access) == ROUTE_GENERAL;
+}
+
+const char *pointer_of(const emitter *self, const ir_instruction *access, bool writes)
+{
+    const ir_memory *memory = access->memory;
+    switch (memory->space) {
+    case IR_LOCAL:
+        return TEXT(self, "local%d", memory->id);
+    case IR_TABLE:
+        return TEXT(self, "(char *)table%d", memory->id);
+    case IR_GRADIENT:
+        return TEXT(self, "%s%d", access->opcode == IR_UPDATE ? "gradient_sum" : "gradient", memory->array);
+    case IR_RESULT:
+        return TEXT(self, "result%d", memory->array);
+    default:
+        writes |= self->guards || !(self->compiled->arrays[memory->array].traits & WF_ARRAY_STREAMS);
+        return TEXT(self, "%s%d", writes ? "data" : "source", memory->array);
+    }
+}
+
+// Takes a positive constant out of a scattered index, so that neighbouring accesses share their offsets. Had the sum
+// wrapped, it would have failed its check.
+static ir_value *root_of(ir_value *index, int64_t *constant)
+{
+    index = ir_unchecked(index);
+    const ir_instruction *sum = ir_made_by_primitive(index, OP_ADD);
+    const ir_value *term = sum ? sum->operands.items[1] : NULL;
+    *constant = term && ir_is_constant(term) && term->integer > 0 && term->integer <= INT16_MAX ? term->integer : 0;
+    return *constant ? sum->operands.items[0] : index;
+}
+
+const char *displacement_of(const emitter *self, const ir_instruction *access, int part)
+{
+    const char *sum = part ? TEXT(self, "%" PRId64 " * WF_LANES", part * lane_step(self, access)) : NULL;
+    for (int axis = 0; axis <= access->memory->rank; axis++) {
+        ir_value *index = access->operands.items[axis];
+        int64_t constant = index->integer;
+        if (is_scattered(self, access, axis))
+            root_of(index, &constant);
+        bool is_constant = ir_is_constant(index) || is_scattered(self, access, axis);
+        if (is_constant && !constant)
+            continue;
+        const char *factor = is_constant ? TEXT(self, "%" PRId64, constant) : value_text(self->arena, index);
+        sum = TEXT(self, "%s%s(wf_i64)%s * %s", sum ? sum : "", sum ? " + " : "", factor, stride_of(self, access, axis));
+    }
+    return sum ? sum : "0";
+}
+
+const char *offsets_of(const emitter *self, const ir_instruction *access, int part)
+{
+    int64_t step = lane_step(self, access), constant = 0;
+    const char *sum = step || !has_scattered_index(self, access) ? TEXT(self, "wf_ramp_i64v(0, %" PRId64 ")", step) : NULL;
+    for (int axis = 0; axis <= access->memory->rank; axis++) {
+        if (!is_scattered(self, access, axis))
+            continue;
+        const char *term = TEXT(self, "wf_mul_i64v(%s, wf_splat_i64v(%s))",
+                                wide_lanes_of(self, root_of(access->operands.items[axis], &constant), part),
+                                stride_of(self, access, axis));
+        sum = sum ? TEXT(self, "wf_add_i64v(%s, %s)", sum, term) : term;
+    }
+    return sum;
+}

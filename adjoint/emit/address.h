@@ -1,0 +1,31 @@
+// Where an access goes, lane by lane, and which way of getting there that allows.
+#ifndef WEFTC_ADDRESS_H
+#define WEFTC_ADDRESS_H
+
+#include "emit/lanes.h"
+
+typedef enum route {
+    ROUTE_GENERAL,   // through libweft, one lane after another
+    ROUTE_UNIFORM,   // every lane has the same address
+    ROUTE_SUM,       // and so has every thread: a sum is kept in doubles until the worker is done
+    ROUTE_RUN,       // each lane's scalars come just after those of the lane before
+    ROUTE_SCATTERED, // anywhere
+} route;
+
+route route_of(const emitter *self, const ir_instruction *access);
+
+// How memory holds the scalars of an access. The narrowest that a local or a table has are 32 bits.
+wf_scalar stored_scalar(const ir_instruction *access);
+// For ROUTE_RUN, the scalars from one lane to the next.
+int run_stride(const emitter *self, const ir_instruction *access);
+// The bytes that a local takes for each lane.
+int64_t local_bytes(const ir_memory *local);
+
+// The pointer through which an access writes, or reads.
+const char *pointer_of(const emitter *self, const ir_instruction *access, bool writes);
+// The bytes from there to the first lane of a part, leaving out what `offsets_of` has.
+const char *displacement_of(const emitter *self, const ir_instruction *access, int part);
+// A vector of the further bytes to each lane.
+const char *offsets_of(const emitter *self, const ir_instruction *access, int part);
+
+#endif

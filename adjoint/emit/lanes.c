@@ -1,0 +1,222 @@
+// Writes the instructions of a function as C on vector lanes.
+#include "emit/lanes.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MAX_SHARED_SEARCH = 64 };
+
+void write_line(emitter *self, const char *format, ...)
+{
+    const char *file = self->position.file;
+    if (self->marked_file && strcmp(self->marked_file, file) == 0)
+        fprintf(self->out, "#line %d\n", self->position.line);
+    else
+        fprintf(self->out, "#line %d %s\n", self->position.line, quoted(self->arena, file));
+    self->marked_file = file;
+    va_list arguments;
+    va_start(arguments, format);
+    fprintf(self->out, "%*s", 4 * self->indent, "");
+    vfprintf(self->out, format, arguments);
+    fputc('\n', self->out);
+    va_end(arguments);
+}
+
+void open_block(emitter *self, const char *head)
+{
+    write_line(self, "%s%s{", head, *head ? " " : "");
+    self->indent++;
+}
+
+void close_block(emitter *self)
+{
+    fprintf(self->out, "%*s}\n", 4 * --self->indent, "");
+}
+
+bool is_varying(const emitter *self, const ir_value *value)
+{
+    return shape_of(self->shapes, value).variance == VARYING;
+}
+
+const char *part_suffix(const emitter *self, int part)
+{
+    return self->parts == 1 ? "" : TEXT(self, "%c", 'a' + part);
+}
+
+const char *mask_of(const emitter *self, int part)
+{
+    return TEXT(self, "%s%s", self->mask, part_suffix(self, part));
+}
+
+const char *lanes_of(const emitter *self, const ir_value *value, int part)
+{
+    const char *name = value_text(self->arena, value), *type = ir_type_name(value->type);
+    shape form = shape_of(self->shapes, value);
+    if (form.variance == VARYING)
+        return TEXT(self, "%s%s", name, part_suffix(self, part));
+    if (form.variance != LINEAR)
+        return TEXT(self, "wf_splat_%sv(%s)", type, name);
+    if (part)
+        name = TEXT(self, "wf_add_%s(%s, %" PRId64 " * WF_LANES)", type, name, part * form.step);
+    return TEXT(self, "wf_ramp_%sv(%s, %" PRId64 ")", type, name, form.step);
+}
+
+const char *wide_lanes_of(const emitter *self, const ir_value *value, int part)
+{
+    const char *lanes = lanes_of(self, value, part);
+    if (value->type == WF_SCALAR_BOOL)
+        return TEXT(self, "wf_select_i64v(%s, wf_splat_i64v(1), wf_splat_i64v(0))", lanes);
+    if (value->type == WF_SCALAR_I64 || value->type == WF_SCALAR_F64)
+        return lanes;
+    return TEXT(self, "wf_%s_of_%sv(%s)", ir_is_real(value->type) ? "f64" : "i64", ir_type_name(value->type), lanes);
+}
+
+const char *group_of(const emitter *self, int part, const char *mask)
+{
+    return TEXT(self, "WF_GROUP(%d, %d, %s)", self->compiled->rank - 1, part, mask);
+}
+
+const char *site_of(const emitter *self, const ir_instruction *instruction, const char *kind, const char *more)
+{
+    const char *text = instruction->text ? instruction->text : instruction->memory ? instruction->memory->name : NULL;
+    return TEXT(self, "{WF_SITE_%s, %s, %d, .text = %s%s}", kind, quoted(self->arena, instruction->position.file),
+                instruction->position.line, quoted(self->arena, text ? text : ""), more);
+}
+
+const char *find_shared(const emitter *self, const char *key)
+{
+    for (int k = self->shared.count - 1; k >= 0 && k >= self->shared.count - MAX_SHARED_SEARCH; k--)
+        if (strcmp(self->shared.items[k].key, key) == 0)
+            return self->shared.items[k].name;
+    return NULL;
+}
+
+static void define_scalar(emitter *self, const ir_value *result, const char *expression)
+{
+    write_line(self, "const wf_%s %s = %s;", ir_type_name(result->type), value_text(self->arena, result), expression);
+}
+
+// An array of the values as 64-bit vectors.
+static const char *wide_array(const emitter *self, ir_value *const *values, int count, int part)
+{
+    const char *list = "";
+    for (int k = 0; k < count; k++)
+        list = TEXT(self, "%s%s{.%s = %s}", list, k ? ", " : "", ir_is_real(values[k]->type) ? "real" : "integer",
+                    wide_lanes_of(self, values[k], part));
+    return count ? TEXT(self, "(wf_wide[]){%s}", list) : "NULL";
+}
+
+// `failing` is a mask, to be tested only if the scalar condition `when`, if there is one, is true.
+static void emit_failure(emitter *self, const char *when, const char *failing, const char *site, const char *values,
+                         int part)
+{
+    open_block(self, TEXT(self, "if (WF_UNLIKELY(%s%swf_any(%s)))", when ? when : "", when ? " && " : "", failing));
+    write_line(self, "static const wf_site site = %s;", site);
+    write_line(self, "return wf_fail(%s, &site, %s);", group_of(self, part, failing), values);
+    close_block(self);
+}
+
+static void emit_check(emitter *self, const ir_instruction *check)
+{
+    ir_value *index = check->operands.items[0], *extent = check->operands.items[1], *result = check->results.items[0];
+    const char *site = site_of(self, check, "INDEX", TEXT(self, ", %d, 2, WF_SCALAR_I64", check->axis));
+    const char *name = value_text(self->arena, index), *limit = value_text(self->arena, extent);
+    bool is_uniform = shape_of(self->shapes, index).variance <= UNIFORM;
+    for (int part = 0; part < self->parts; part++) {
+        const char *when = NULL, *failing = mask_of(self, part);
+        if (is_varying(self, extent))
+            failing = TEXT(self, "wf_and_boolv(%s, wf_ge_u64v(wf_u64_of_i64v(%s), wf_u64_of_i64v(%s)))", failing,
+                           wide_lanes_of(self, index, part), lanes_of(self, extent, part));
+        else if (is_uniform)
+            when = TEXT(self, "wf_outside(%s, %s)", name, limit);
+        else
+            failing = TEXT(self, "wf_and_boolv(%s, wf_outside_%sv(%s, %s))", failing, ir_type_name(index->type),
+                           lanes_of(self, index, part), limit);
+        emit_failure(self, when, failing, site, wide_array(self, check->operands.items, 2, part), part);
+        if (is_varying(self, result))
+            write_line(self, "const wf_%sv %s = %s;", ir_type_name(result->type), lanes_of(self, result, part),
+                       lanes_of(self, index, part));
+    }
+    if (!is_varying(self, result))
+        define_scalar(self, result, name);
+}
+
+static void emit_require(emitter *self, const ir_instruction *require)
+{
+    ir_value *const *operands = require->operands.items;
+    int count = require->operands.count - 1;
+    wf_scalar type = count ? operands[1]->type : WF_SCALAR_I64;
+    const char *shown = scalar_constant(self->arena, type < WF_SCALAR_I64 ? WF_SCALAR_I64 : type);
+    const char *site = site_of(self, require, "REQUIRE", TEXT(self, ", 0, %d, %s", count, shown));
+    for (int part = 0; part < self->parts; part++)
+        emit_failure(self, NULL, TEXT(self, "wf_without_boolv(%s, %s)", mask_of(self, part), lanes_of(self, operands[0], part)),
+                     site, wide_array(self, operands + 1, count, part), part);
+}
+
+static void emit_print(emitter *self, const ir_instruction *print)
+{
+    const char *types = "";
+    for (int k = 0; k < print->operands.count; k++)
+        types = TEXT(self, "%s%s, ", types, scalar_constant(self->arena, print->operands.items[k]->type));
+    for (int part = 0; part < self->parts; part++)
+        write_line(self, "wf_print_lanes(%s, %s, (wf_scalar[]){%sWF_SCALAR_COUNT}, %s);",
+                   group_of(self, part, mask_of(self, part)), quoted(self->arena, print->text), types,
+                   wide_array(self, print->operands.items, print->operands.count, part));
+}
+
+static void emit_thread(emitter *self, const ir_instruction *thread)
+{
+    const ir_value *result = thread->results.items[0];
+    if (is_varying(self, result))
+        write_line(self, "const wf_i32v %s = wf_ramp_i32v((wf_i32)thread%d, 1);", lanes_of(self, result, 0), thread->axis);
+    else
+        define_scalar(self, result, TEXT(self, "(wf_i32)thread%d", thread->axis));
+}
+
+static void emit_lane_max(emitter *self, const ir_instruction *instruction)
+{
+    const ir_value *count = instruction->operands.items[0];
+    const char *most = is_varying(self, count) ? "0" : value_text(self->arena, count);
+    for (int part = 0; is_varying(self, count) && part < self->parts; part++)
+        most = TEXT(self, "wf_fmax_i64(%s, wf_most(%s, %s))", most, lanes_of(self, count, part), mask_of(self, part));
+    define_scalar(self, instruction->results.items[0], most);
+}
+
+static void emit_recall(emitter *self, const ir_instruction *recall)
+{
+    for (int part = 0; part < self->parts; part++) {
+        const char *result = lanes_of(self, recall->results.items[0], part);
+        write_line(self, "wf_i64v %s;", result);
+        write_line(self, "wf_recall(%s, %s, &%s);", group_of(self, part, mask_of(self, part)),
+                   wide_array(self, recall->operands.items, 1, part), result);
+    }
+}
+
+static void emit_journal(emitter *self, const ir_instruction *instruction)
+{
+    if (instruction->opcode == IR_MARK)
+        define_scalar(self, instruction->results.items[0], "journal");
+    else
+        write_line(self, "wf_roll_back(work, &journal, %s);", value_text(self->arena, instruction->operands.items[0]));
+}
+
+void emit_block(emitter *self, const ir_block *block)
+{
+    // Arguments and extents are read before the loop over threads, and the runtime checks declared extents.
+    static void (*const rules[IR_OPCODE_COUNT])(emitter *, const ir_instruction *) = {
+        [IR_PRIMITIVE] = emit_primitive, [IR_THREAD] = emit_thread,   [IR_CHECK] = emit_check,
+        [IR_REQUIRE] = emit_require,     [IR_PRINT] = emit_print,     [IR_LOAD] = emit_access,
+        [IR_STORE] = emit_access,        [IR_UPDATE] = emit_access,   [IR_IF] = emit_branch,
+        [IR_LOOP] = emit_loop,           [IR_PUSH] = emit_push,       [IR_POP] = emit_pop,
+        [IR_LANE_MAX] = emit_lane_max,   [IR_MARK] = emit_journal,    [IR_ROLLBACK] = emit_journal,
+        [IR_RECALL] = emit_recall};
+    int shared = self->shared.count;
+    source_position position = self->position;
+    IR_EACH (instruction, block) {
+        self->position = instruction->position;
+        if (rules[instruction->opcode])
+            rules[instruction->opcode](self, instruction);
+    }
+    self->shared.count = shared;
+    self->position = position;
+}

@@ -1,0 +1,79 @@
+// The emitter of one function on vector lanes, as its files share it.
+//
+// A VARYING value is one vector for each part. Any other is a scalar; for a LINEAR one, that of the first lane. Code
+// runs under a mask of the active lanes, and whatever touches memory runs only if there is one.
+#ifndef WEFTC_LANES_H
+#define WEFTC_LANES_H
+
+#include "analyze/analyze.h"
+#include "emit/text.h"
+
+enum { MAX_PARTS = 2 };
+
+// A variable in scope that holds the result of some text.
+typedef struct shared_text {
+    const char *key, *name;
+} shared_text;
+
+typedef struct emitter {
+    FILE *out;
+    arena *arena;
+    const compiled_kernel *compiled;
+    const ir_function *function;
+    const shape *shapes;
+    const uint64_t *guards; // NULL in a forward function
+    bool general;
+    int parts; // vectors that run together, to hide each other's latency
+    int64_t locals_size; // in bytes for each lane of a vector
+    int indent;
+    const char *mask;
+    source_position position;
+    const char *marked_file; // in the last #line
+    LIST(shared_text) shared;
+} emitter;
+
+#define TEXT(self, ...) arena_format((self)->arena, __VA_ARGS__)
+
+// lanes.c
+void write_line(emitter *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// These write a line that ends with `{`, and the `}`.
+void open_block(emitter *self, const char *head);
+void close_block(emitter *self);
+bool is_varying(const emitter *self, const ir_value *value);
+// What tells a variable of this part from those of the others.
+const char *part_suffix(const emitter *self, int part);
+const char *mask_of(const emitter *self, int part);
+// A value as a vector, whatever its shape.
+const char *lanes_of(const emitter *self, const ir_value *value, int part);
+// The same, as a vector of a 64-bit type.
+const char *wide_lanes_of(const emitter *self, const ir_value *value, int part);
+// A pointer to the wf_group of the lanes in `mask`.
+const char *group_of(const emitter *self, int part, const char *mask);
+// The initialiser of the wf_site for an instruction.
+const char *site_of(const emitter *self, const ir_instruction *instruction, const char *kind, const char *more);
+// The variable that holds `key`, or NULL.
+const char *find_shared(const emitter *self, const char *key);
+void emit_block(emitter *self, const ir_block *block);
+
+// arithmetic.c
+void emit_primitive(emitter *self, const ir_instruction *instruction);
+
+// control.c
+void emit_branch(emitter *self, const ir_instruction *branch);
+void emit_loop(emitter *self, const ir_instruction *loop);
+void emit_push(emitter *self, const ir_instruction *push);
+void emit_pop(emitter *self, const ir_instruction *pop);
+// Declares the struct that a push fills.
+void emit_frame(emitter *self, const ir_instruction *push);
+
+// access.c
+// Whether an access goes to unrelated places in different lanes.
+bool is_indirect(const emitter *self, const ir_instruction *access);
+// Declares the pointers, tables and sums that the function's accesses use.
+void emit_memory_prologue(emitter *self);
+// What each vector of threads starts with, and what follows the last.
+void emit_memory_reset(emitter *self);
+void emit_memory_epilogue(emitter *self);
+void emit_access(emitter *self, const ir_instruction *access);
+
+#endif

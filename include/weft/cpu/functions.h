@@ -1,0 +1,81 @@
+// The functions of <math.h> on vector lanes: from SLEEF where the instruction set has it, else lane by lane.
+#ifndef WEFT_CPU_FUNCTIONS_H
+#define WEFT_CPU_FUNCTIONS_H
+
+// A call through a volatile pointer is never worked out at compile time, where it might round otherwise.
+#define WF_LIBM(S)                                                                                              \
+    static inline wf_##S##v wf_libm1_##S##v(wf_##S (*volatile function)(wf_##S), wf_##S##v a)                   \
+    {                                                                                                           \
+        for (int k = 0; k < WF_LANES; k++)                                                                      \
+            ((wf_##S *)&a)[k] = function(((wf_##S *)&a)[k]);                                                    \
+        return a;                                                                                               \
+    }                                                                                                           \
+    static inline wf_##S##v wf_libm2_##S##v(wf_##S (*volatile function)(wf_##S, wf_##S), wf_##S##v a, wf_##S##v b) \
+    {                                                                                                           \
+        for (int k = 0; k < WF_LANES; k++)                                                                      \
+            ((wf_##S *)&a)[k] = function(((wf_##S *)&a)[k], ((wf_##S *)&b)[k]);                                 \
+        return a;                                                                                               \
+    }                                                                                                           \
+    /* `result`, except in the lanes where the magnitude of `a` reaches `limit`. */                             \
+    WF_INLINE wf_##S##v wf_libm_past_##S##v(wf_##S limit, wf_##S (*function)(wf_##S), wf_##S##v a, wf_##S##v result) \
+    {                                                                                                           \
+        wf_boolv is_past = wf_ge_##S##v(wf_fabs_##S##v(a), wf_splat_##S##v(limit));                             \
+        return WF_UNLIKELY(wf_any(is_past)) ? wf_select_##S##v(is_past, wf_libm1_##S##v(function, a), result) : result; \
+    }                                                                                                           \
+    static inline wf_##S wf_round_to_half_##S(wf_##S a)                                                         \
+    {                                                                                                           \
+        return (wf_##S)(_Float16)a;                                                                             \
+    }                                                                                                           \
+    WF_DEFINE1(round_to_half, S##v, wf_libm1_##S##v(wf_round_to_half_##S, a))                                   \
+    typedef struct wf_sincos_##S##v {                                                                           \
+        wf_##S##v sin, cos;                                                                                     \
+    } wf_sincos_##S##v;
+WF_LIBM(f32)
+WF_LIBM(f64)
+
+#ifdef WF_SLEEF_SET
+
+#define WF_FUNCTION1_f32v(name, accuracy, a) WF_SLEEF_f32v(name, accuracy)(a)
+#define WF_FUNCTION2_f32v(name, accuracy, a, b) WF_SLEEF_f32v(name, accuracy)(a, b)
+#define WF_FUNCTION1_f64v(name, accuracy, a) \
+    ((wf_f64v){WF_SLEEF_f64h(name, accuracy)((a).low), WF_SLEEF_f64h(name, accuracy)((a).high)})
+#define WF_FUNCTION2_f64v(name, accuracy, a, b) \
+    ((wf_f64v){WF_SLEEF_f64h(name, accuracy)((a).low, (b).low), WF_SLEEF_f64h(name, accuracy)((a).high, (b).high)})
+
+WF_INLINE wf_sincos_f32v wf_sincos_of_f32v(wf_f32v a)
+{
+    __auto_type both = WF_SLEEF_f32v(sincos, u35)(a);
+    return (wf_sincos_f32v){both.x, both.y};
+}
+
+WF_INLINE wf_sincos_f64v wf_sincos_of_f64v(wf_f64v a)
+{
+    __auto_type low = WF_SLEEF_f64h(sincos, u35)(a.low);
+    __auto_type high = WF_SLEEF_f64h(sincos, u35)(a.high);
+    return (wf_sincos_f64v){{low.x, high.x}, {low.y, high.y}};
+}
+
+#else
+
+// Not in ISO C, so <math.h> may leave them out.
+float exp10f(float x);
+double exp10(double x);
+
+#define WF_FUNCTION1_f32v(name, accuracy, a) wf_libm1_f32v(name##f, a)
+#define WF_FUNCTION2_f32v(name, accuracy, a, b) wf_libm2_f32v(name##f, a, b)
+#define WF_FUNCTION1_f64v(name, accuracy, a) wf_libm1_f64v(name, a)
+#define WF_FUNCTION2_f64v(name, accuracy, a, b) wf_libm2_f64v(name, a, b)
+
+WF_INLINE wf_sincos_f32v wf_sincos_of_f32v(wf_f32v a)
+{
+    return (wf_sincos_f32v){wf_libm1_f32v(sinf, a), wf_libm1_f32v(cosf, a)};
+}
+
+WF_INLINE wf_sincos_f64v wf_sincos_of_f64v(wf_f64v a)
+{
+    return (wf_sincos_f64v){wf_libm1_f64v(sin, a), wf_libm1_f64v(cos, a)};
+}
+
+#endif
+
+#endif

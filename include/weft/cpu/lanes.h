@@ -1,0 +1,79 @@
+// All that the generated code for the CPU needs, for the instruction set that WF_FOR_<SET> names.
+#ifndef WEFT_CPU_LANES_H
+#define WEFT_CPU_LANES_H
+
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
+#error "Kernels cannot be compiled with -ffast-math: an adjoint must recompute its kernel's values exactly"
+#endif
+
+#include <weft/cpu/general.h>
+
+#if defined(WF_FOR_AVX512)
+#include <weft/cpu/avx512.h>
+#elif defined(WF_FOR_AVX2)
+#include <weft/cpu/avx2.h>
+#else
+#include <weft/cpu/baseline.h>
+#endif
+
+#include <weft/cpu/arithmetic.h>
+#include <weft/cpu/functions.h>
+#include <weft/cpu/memory.h>
+
+#define WF_JOIN(a, b) a##_##b
+#define WF_JOIN_EXPANDED(a, b) WF_JOIN(a, b)
+// The name of a kernel's wf_cpu_code for this instruction set.
+#define WF_CODE(symbol) WF_JOIN_EXPANDED(symbol, WF_ISA)
+
+#define WF_EACH_THREAD(k) for (wf_i64 thread##k = work->begin[k]; thread##k < work->end[k]; thread##k++)
+
+// The wf_group of the lanes in `mask`, within a generated loop over threads whose lanes run along `axis`.
+#define WF_GROUP_THREAD(k, axis, part) (thread##k + ((axis) == (k) ? (part) * WF_LANES : 0))
+#define WF_GROUP(axis, part, mask)                                                                      \
+    (&(const wf_group){work,                                                                            \
+                       {WF_GROUP_THREAD(0, axis, part), WF_GROUP_THREAD(1, axis, part),                 \
+                        WF_GROUP_THREAD(2, axis, part), WF_GROUP_THREAD(3, axis, part)},                \
+                       axis, WF_LANES, wf_bits(mask)})
+
+typedef union wf_wide {
+    wf_i64v integer;
+    wf_f64v real;
+} wf_wide;
+
+// The lanes whose thread, counted from `first`, comes before `end`.
+WF_INLINE wf_boolv wf_lanes_before(int64_t first, int64_t end)
+{
+    return wf_lt_i32v(WF_IOTA, wf_splat_i32v((int32_t)(end - first)));
+}
+
+WF_INLINE bool wf_outside(int64_t index, int64_t extent)
+{
+    return (uint64_t)index >= (extent < 0 ? 0 : (uint64_t)extent);
+}
+
+WF_INLINE wf_boolv wf_outside_i32v(wf_i32v index, int64_t extent)
+{
+    return wf_ge_u32v((wf_u32v)index, wf_splat_u32v(extent > INT32_MAX ? 1U << 31U : extent < 0 ? 0 : (uint32_t)extent));
+}
+
+WF_INLINE wf_boolv wf_outside_i64v(wf_i64v index, int64_t extent)
+{
+    return wf_ge_u64v(wf_u64_of_i64v(index), wf_splat_u64v(extent < 0 ? 0 : (uint64_t)extent));
+}
+
+WF_INLINE int64_t wf_most(wf_i64v counts, wf_boolv mask)
+{
+    counts = wf_select_i64v(mask, counts, wf_splat_i64v(0));
+    wf_i64h half = wf_fmax_i64h(counts.low, counts.high);
+    int64_t most = 0;
+    WF_UNROLLED (k, WF_HALF)
+        most = wf_fmax_i64(most, half[k]);
+    return most;
+}
+
+WF_INLINE bool wf_reserve(wf_work *work, wf_scratch *scratch, size_t bytes)
+{
+    return !WF_UNLIKELY(bytes > scratch->capacity) || work->grow(work, scratch, bytes);
+}
+
+#endif

@@ -1,0 +1,198 @@
+// The fast paths of loads, stores and sums. `scalar`, `count` and `stride` are constants, so that all of the index
+// arithmetic here folds away.
+//
+// `values` is an array of `count` vectors of a 32-bit or 64-bit scalar, seen here as registers of 32-bit words.
+#ifndef WEFT_CPU_MEMORY_H
+#define WEFT_CPU_MEMORY_H
+
+// The words in a scalar, which is also the registers in a vector of them.
+WF_INLINE int wf_words(wf_scalar scalar)
+{
+    return scalar == WF_SCALAR_I64 || scalar == WF_SCALAR_U64 || scalar == WF_SCALAR_F64 ? 2 : 1;
+}
+
+// Adds as `scalar`s, whatever the number of bytes.
+#define WF_ADD_AS(scalar, bytes, a, b)                                                              \
+    ((scalar) == WF_SCALAR_F32   ? WF_ADD_TYPED(wf_f32, bytes, a, b)                                \
+     : (scalar) == WF_SCALAR_F64 ? WF_ADD_TYPED(wf_f64, bytes, a, b)                                \
+     : wf_words(scalar) == 1     ? WF_ADD_TYPED(wf_u32, bytes, a, b)                                \
+                                 : WF_ADD_TYPED(wf_u64, bytes, a, b))
+#define WF_ADD_TYPED(S, bytes, a, b) \
+    (__typeof__(a))((S __attribute__((vector_size(bytes))))(a) + (S __attribute__((vector_size(bytes))))(b))
+
+// Lane k is word `index[k]` of up to four registers laid end to end.
+WF_INLINE wf_i32v wf_pick(const wf_i32v *registers, int count, wf_i32v index)
+{
+    wf_i32v low = wf_permute(registers[0], registers[count > 1], index & (2 * WF_LANES - 1));
+    if (count <= 2)
+        return low;
+    wf_i32v high = wf_permute(registers[2], registers[count - 1], index & (2 * WF_LANES - 1));
+    return wf_select_i32v(wf_mask_of_words(index >= 2 * WF_LANES), high, low);
+}
+
+// A run is the memory of consecutive lanes, each `stride` scalars (at most 4) after the one before. It fills
+// `stride * words` registers. These are the scalars, counted from its start, that the words of one register belong to.
+WF_INLINE wf_i32v wf_run_scalars(int words, int index)
+{
+    return (WF_IOTA + index * WF_LANES) / words;
+}
+
+WF_INLINE wf_boolv wf_run_mask(wf_boolv mask, int words, int count, int stride, int index)
+{
+    if (words * stride == 1)
+        return mask;
+    wf_i32v scalars = wf_run_scalars(words, index), lanes = wf_words_of_mask(mask);
+    return wf_mask_of_words(wf_permute(lanes, lanes, scalars / stride) & (scalars % stride < count));
+}
+
+// One register of the run that holds the values.
+WF_INLINE wf_i32v wf_run_register(const wf_i32v *values, int words, int count, int stride, int index)
+{
+    if (stride == 1)
+        return values[index];
+    wf_i32v halves[4], scalars = wf_run_scalars(words, index % stride);
+    WF_UNROLLED (c, count)
+        halves[c] = values[c * words + index / stride];
+    return wf_pick(halves, count, scalars % stride * WF_LANES + scalars / stride * words + WF_IOTA % words);
+}
+
+WF_INLINE void wf_load_run(void *values, const char *address, wf_boolv mask, wf_scalar scalar, int count, int stride)
+{
+    int words = wf_words(scalar);
+    wf_i32v run[8];
+    WF_UNROLLED (r, stride * words)
+        run[r] = wf_load_words(address + (ptrdiff_t)r * WF_BYTES, wf_run_mask(mask, words, count, stride, r));
+    WF_UNROLLED (r, count * words) {
+        wf_i32v index = (WF_IOTA / words * stride + r / words) * words + WF_IOTA % words;
+        ((wf_i32v *)values)[r] = stride == 1 ? run[r] : wf_pick(&run[r % words * stride], stride, index);
+    }
+}
+
+WF_INLINE void wf_store_run(const void *values, char *address, wf_boolv mask, wf_scalar scalar, int count, int stride)
+{
+    int words = wf_words(scalar);
+    WF_UNROLLED (r, stride * words)
+        wf_store_words(address + (ptrdiff_t)r * WF_BYTES, wf_run_mask(mask, words, count, stride, r),
+                       wf_run_register(values, words, count, stride, r));
+}
+
+// Stores the sum of the values and what is at `source`.
+WF_INLINE void wf_add_run(const void *values, char *address, const char *source, wf_boolv mask, wf_scalar scalar,
+                          int count, int stride)
+{
+    int words = wf_words(scalar);
+    WF_UNROLLED (r, stride * words) {
+        wf_boolv used = wf_run_mask(mask, words, count, stride, r);
+        wf_i32v old = wf_load_words(source + (ptrdiff_t)r * WF_BYTES, used);
+        wf_i32v terms = wf_run_register(values, words, count, stride, r);
+        wf_store_words(address + (ptrdiff_t)r * WF_BYTES, used, WF_ADD_AS(scalar, WF_BYTES, old, terms));
+    }
+}
+
+// Where each lane's scalars are, in bytes from some base. An idle lane has the offset of one that is not, so it is safe
+// to load from.
+typedef struct wf_offsets {
+    _Alignas(WF_BYTES) int64_t at[WF_LANES];
+} wf_offsets;
+
+// At least one lane must be active.
+WF_INLINE void wf_set_offsets(wf_offsets *offsets, wf_i64v bytes, wf_boolv mask)
+{
+    *(wf_i64v *)offsets->at = bytes;
+    if (WF_UNLIKELY(!wf_all(mask)))
+        *(wf_i64v *)offsets->at = wf_select_i64v(mask, bytes, wf_splat_i64v(offsets->at[__builtin_ctz(wf_bits(mask))]));
+    __asm__("" : "+m"(*offsets)); // loading a lane from memory is cheaper than extracting it from a register
+}
+
+WF_INLINE void wf_gather(void *values, const char *base, const wf_offsets *offsets, wf_scalar scalar, int count)
+{
+    if (wf_words(scalar) == 1) {
+        WF_UNROLLED (chunk, (count + 3) / 4)
+            wf_gather_words((wf_i32v *)values + 4 * (ptrdiff_t)chunk, base + 16 * (ptrdiff_t)chunk, offsets->at,
+                            count - 4 * chunk < 4 ? count - 4 * chunk : 4);
+        return;
+    }
+    WF_UNROLLED (r, 2 * count) {
+        wf_f64h half = {0};
+        WF_UNROLLED (k, WF_HALF)
+            half[k] = ((const double *)(base + offsets->at[r % 2 * WF_HALF + k]))[r / 2];
+        ((wf_f64h *)values)[r] = half;
+    }
+}
+
+#define WF_MOVE_PIECE(bytes)                                                      \
+    do {                                                                          \
+        wf_u32 __attribute__((vector_size(bytes))) piece, old;                    \
+        memcpy(&piece, from + done, bytes);                                       \
+        memcpy(&old, (adds ? source : from) + done, bytes);                                          \
+        piece = adds ? WF_ADD_AS(scalar, bytes, old, piece) : piece;              \
+        memcpy(to + done, &piece, bytes);                                         \
+        done += (bytes);                                                          \
+    } while (0)
+
+// Stores up to 16 bytes, plus those at `source` if it `adds`. It goes in pieces that touch nothing else and that a later load can be forwarded from.
+WF_INLINE void wf_move_row(char *to, const char *from, const char *source, bool adds, wf_scalar scalar, int bytes)
+{
+    int done = 0;
+    if (bytes == 16)
+        WF_MOVE_PIECE(16);
+    else if (bytes >= 8)
+        WF_MOVE_PIECE(8);
+    if (done == bytes)
+        return;
+    if (!adds)
+        memcpy(to + done, from + done, 4);
+    else if (scalar == WF_SCALAR_F32)
+        *(wf_f32 *)(to + done) = *(const wf_f32 *)(source + done) + *(const wf_f32 *)(from + done);
+    else
+        *(wf_u32 *)(to + done) = *(const wf_u32 *)(source + done) + *(const wf_u32 *)(from + done);
+}
+
+// Stores the values, plus what is at `source` if it `adds`, one lane after another.
+WF_INLINE void wf_scatter(const void *values, char *base, const char *source, bool adds, const wf_offsets *offsets, wf_boolv mask,
+ wf_scalar scalar, int count)
+{
+    int words = wf_words(scalar), most = 4 / words, chunks = (count + most - 1) / most;
+    wf_i32v rows[WF_MAX_SCATTERED_WORDS];
+#define WF_CHUNK_COUNT (count - chunk * most < most ? count - chunk * most : most)
+#define WF_CHUNK_STRIDE (WF_CHUNK_COUNT == 3 ? 4 : WF_CHUNK_COUNT)
+    WF_UNROLLED (chunk, chunks)
+        WF_UNROLLED (r, WF_CHUNK_STRIDE * words)
+            rows[4 * chunk + r] =
+                wf_run_register((const wf_i32v *)values + 4 * (ptrdiff_t)chunk, words, WF_CHUNK_COUNT, WF_CHUNK_STRIDE, r);
+    WF_EACH_LANE (lane, wf_bits(mask)) {
+        int64_t offset = offsets->at[lane];
+        WF_UNROLLED (chunk, chunks)
+            wf_move_row(base + offset + 16 * (ptrdiff_t)chunk,
+                        (const char *)&rows[4 * (ptrdiff_t)chunk] + (ptrdiff_t)lane * WF_CHUNK_STRIDE * words * 4, source + offset + 16 * (ptrdiff_t)chunk, adds, scalar, WF_CHUNK_COUNT * words * 4);
+    }
+#undef WF_CHUNK_COUNT
+#undef WF_CHUNK_STRIDE
+}
+
+WF_INLINE double wf_sum_lanes(wf_f64v a)
+{
+    wf_f64h both = a.low + a.high;
+    WF_UNROLLED (k, WF_HALF / 2)
+        both[k] += both[k + WF_HALF / 2];
+    return WF_HALF == 2 ? both[0] : WF_HALF == 4 ? both[0] + both[1] : (both[0] + both[1]) + (both[2 % WF_HALF] + both[3 % WF_HALF]);
+}
+
+// Adds the sum over all lanes of each floating-point value to consecutive scalars at one address.
+WF_INLINE void wf_add_across(const void *values, char *address, wf_scalar scalar, int count)
+{
+    if (scalar == WF_SCALAR_F64) {
+        WF_UNROLLED (c, count)
+            ((double *)address)[c] += wf_sum_lanes(((const wf_f64v *)values)[c]);
+        return;
+    }
+    WF_UNROLLED (chunk, (count + 3) / 4) {
+        const wf_f32v *terms = (const wf_f32v *)values + 4 * (ptrdiff_t)chunk;
+        int last = count - 4 * chunk < 4 ? count - 4 * chunk - 1 : 3;
+        wf_quad sums = wf_sum_four(terms[0], terms[last > 0], terms[last > 1 ? 2 : 0], terms[last > 1 ? last : last > 0]);
+        char *target = address + 16 * (ptrdiff_t)chunk;
+        wf_move_row(target, (const char *)&sums, target, true, scalar, 4 * (last + 1));
+    }
+}
+
+#endif
