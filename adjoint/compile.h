@@ -8,7 +8,7 @@ typedef struct compiled_kernel {
     const ir_kernel *kernel;
     int rank;
     unsigned traits;
-    wf_array_parameter *arrays; // with no dtype
+    wf_array_parameter *arrays;         // with no dtype
     uint64_t real_inputs, real_outputs; // the arrays whose floating-point scalars it loads, and writes
     ir_function *forward;
     ir_function *adjoint, *count_ties; // NULL if it has none

@@ -16,7 +16,7 @@ typedef struct span {
 
 typedef struct reacher {
     ir_copier copier;
-    span **spans;      // by value, once worked out
+    span **spans;       // by value, once worked out
     bool *is_invariant; // by value: it follows from integer arguments, and has been copied
     ir_value *zero, *one, *yes;
 } reacher;
@@ -171,7 +171,8 @@ static span limit_of(reacher *self, const ir_instruction *loop, const ir_value *
     if ((!is_less && test->primitive != OP_GT && test->primitive != OP_GE) || sides[is_less != rises] != next ||
         ir_contains(loop->blocks[0], ir_home(sides[is_less == rises])))
         return (span){0};
-    return sum(self, exact_span_of(self, sides[is_less == rises]), point(self, number(self, is_strict ? rises ? -1 : 1 : 0)));
+    return sum(self, exact_span_of(self, sides[is_less == rises]),
+               point(self, number(self, is_strict ? rises ? -1 : 1 : 0)));
 }
 
 static span span_of_counter(reacher *self, const ir_instruction *loop, int k)
@@ -234,7 +235,8 @@ static ir_value *trips_of(reacher *self, const ir_instruction *loop)
         if (!counter.holds)
             continue;
         ir_value *length = apply(self, OP_SUB, apply(self, OP_ADD, counter.high, self->one), counter.low);
-        return apply(self, OP_MUL, length, number(self, 1 / __builtin_fabs((double)ir_induction_step(loop, k)->integer)));
+        return apply(self, OP_MUL, length,
+                     number(self, 1 / __builtin_fabs((double)ir_induction_step(loop, k)->integer)));
     }
     return number(self, ASSUMED_TRIPS);
 }
@@ -273,7 +275,8 @@ static void copy_invariants(reacher *self, const ir_function *forward)
     IR_WALK (instruction, forward) {
         bool copies = instruction->opcode == IR_ARGUMENT || instruction->opcode == IR_PRIMITIVE;
         for (int k = 0; copies && k < instruction->operands.count; k++)
-            copies = is_invariant(self, instruction->operands.items[k]) && !ir_is_real(instruction->operands.items[k]->type);
+            copies =
+                is_invariant(self, instruction->operands.items[k]) && !ir_is_real(instruction->operands.items[k]->type);
         if (!copies || ir_is_real(instruction->results.items[0]->type))
             continue;
         ir_copy_instruction(&self->copier, instruction);
@@ -345,7 +348,8 @@ ir_function *derive_reach(const ir_function *forward)
             const axis_reach *found = &axes[WF_MAX_RANK * k + axis];
             int64_t extent = kernel->arrays.items[k]->extent[axis];
             LIST_ADD(kernel->arena, builder->block->yields,
-                     found->declared ? found->declared : ir_integer(builder, WF_SCALAR_I64, extent ? extent : WF_ANY_EXTENT));
+                     found->declared ? found->declared
+                                     : ir_integer(builder, WF_SCALAR_I64, extent ? extent : WF_ANY_EXTENT));
             yield_range(&self, found->ranges[0]);
             yield_range(&self, found->ranges[1]);
         }

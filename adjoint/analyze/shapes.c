@@ -151,8 +151,12 @@ static void analyze_block(analysis *self, const ir_block *block)
 shape *find_shapes(const ir_function *function, int axis, bool general)
 {
     arena *memory = function->kernel->arena;
-    analysis self = {ARENA_NEW(memory, shape, function->value_count), ARENA_NEW(memory, bool, function->value_count),
-                     ir_written_memories(function), axis, general, true};
+    analysis self = {ARENA_NEW(memory, shape, function->value_count),
+                     ARENA_NEW(memory, bool, function->value_count),
+                     ir_written_memories(function),
+                     axis,
+                     general,
+                     true};
     while (self.changed) {
         self.changed = false;
         analyze_block(&self, function->body);

@@ -28,7 +28,8 @@ static void note_access(history *seen, wf_array_parameter *array, const ir_instr
             ir_same(ir_unchecked(access->operands.items[axis]), ir_unchecked(seen->first->operands.items[axis]));
     if (access->opcode != IR_STORE)
         array->traits |= WF_ARRAY_READS;
-    if (access->opcode == IR_UPDATE && (access->update != IR_ADD || (access->results.count && !ir_is_real(access->scalar))))
+    if (access->opcode == IR_UPDATE &&
+        (access->update != IR_ADD || (access->results.count && !ir_is_real(access->scalar))))
         array->traits |= WF_ARRAY_SHARED;
     if (access->opcode == IR_LOAD) {
         seen->load_ancestor = outermost_loop(access);
@@ -53,7 +54,8 @@ static bool is_at_thread(const ir_instruction *access, int kernel_rank, bool exa
         if (ir_made_by_primitive(index, OP_CONVERT) && !ir_is_real(index->definition->operands.items[0]->type))
             index = index->definition->operands.items[0];
         const ir_instruction *thread = ir_made_by(index, IR_THREAD);
-        if (exactly ? !thread || thread->axis != axis : !thread && !ir_is_constant(index) && !ir_made_by(index, IR_ARGUMENT))
+        if (exactly ? !thread || thread->axis != axis
+                    : !thread && !ir_is_constant(index) && !ir_made_by(index, IR_ARGUMENT))
             return false;
     }
     return !exactly || access->memory->rank == kernel_rank;

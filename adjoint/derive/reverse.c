@@ -103,7 +103,8 @@ static ir_value **if_tied(reverser *self, const ir_instruction *update, ir_value
     ir_value **address = ir_mapped_all(&self->copier, update->operands);
     ir_value **values = address + ir_address_length(update);
     int width = ir_access_width(update);
-    ir_value **best = ir_load(builder, twin(self, self->results, update->memory, IR_RESULT), address, update->scalar, width);
+    ir_value **best =
+        ir_load(builder, twin(self, self->results, update->memory, IR_RESULT), address, update->scalar, width);
     for (int k = 0; k < width; k++)
         best[k] = ir_apply(builder, OP_SELECT, ir_binary(builder, OP_EQ, values[k], best[k]),
                            shares ? shares[k] : ir_real(builder, best[k]->type, 1), no_adjoint(self, best[k]->type));
@@ -257,7 +258,8 @@ static void reverse_access(reverser *self, const ir_instruction *access)
     int width = ir_access_width(access);
     if (access->opcode == IR_LOAD && memory->space == IR_LOCAL) {
         ir_value *sum = ir_get(builder, shadow, address[0]);
-        ir_set(builder, shadow, address[0], ir_binary(builder, OP_ADD, sum, adjoint_of(self, access->results.items[0])));
+        ir_set(builder, shadow, address[0],
+               ir_binary(builder, OP_ADD, sum, adjoint_of(self, access->results.items[0])));
         return;
     }
     if (access->opcode == IR_LOAD) {

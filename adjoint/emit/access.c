@@ -33,13 +33,16 @@ static const char *address_of(const emitter *self, const ir_instruction *access,
 static const char *written(const emitter *self, const ir_instruction *access, int k, int part)
 {
     const char *lanes = lanes_of(self, access->operands.items[ir_address_length(access) + k], part);
-    return access->scalar == WF_SCALAR_BOOL ? TEXT(self, "wf_select_i32v(%s, wf_splat_i32v(1), wf_splat_i32v(0))", lanes) : lanes;
+    return access->scalar == WF_SCALAR_BOOL
+               ? TEXT(self, "wf_select_i32v(%s, wf_splat_i32v(1), wf_splat_i32v(0))", lanes)
+               : lanes;
 }
 
 static const char *active_only(const emitter *self, const ir_instruction *sum, int k, int part)
 {
     const char *type = moved_type(sum);
-    return TEXT(self, "wf_select_%sv(%s, %s, wf_splat_%sv(0))", type, mask_of(self, part), written(self, sum, k, part), type);
+    return TEXT(self, "wf_select_%sv(%s, %s, wf_splat_%sv(0))", type, mask_of(self, part), written(self, sum, k, part),
+                type);
 }
 
 static const char *all_written(const emitter *self, const ir_instruction *access, int part)
@@ -63,7 +66,9 @@ static const char *layout_of(const emitter *self, const ir_instruction *access)
 static void describe_access(emitter *self, const ir_instruction *access)
 {
     static const char *const updates[] = {"ADD", "MIN", "MAX"};
-    const char *kind = access->opcode == IR_UPDATE ? updates[access->update] : access->opcode == IR_LOAD ? "LOAD" : "STORE";
+    const char *kind = access->opcode == IR_UPDATE ? updates[access->update]
+                       : access->opcode == IR_LOAD ? "LOAD"
+                                                   : "STORE";
     bool can_be_watched = !self->guards && access->memory->space == IR_ARRAY;
     write_line(self, "static const wf_access access%d = {%s, WF_ACCESS_%s, %s, %d, %d};", access->id,
                site_of(self, access, "ACCESS", ""), kind, layout_of(self, access),
@@ -114,8 +119,9 @@ static void emit_scattered(emitter *self, const ir_instruction *access, const ch
     if (access->opcode == IR_LOAD)
         write_line(self, "wf_gather(%s, %s, &%s, %s);", loaded(self, access, 0), source, offsets, layout);
     else
-        write_line(self, "wf_scatter(%s, %s, %s, %s, &%s, %s, %s);", all_written(self, access, 0), address_of(self, access, 0, true),
-                   source, access->opcode == IR_UPDATE ? "true" : "false", offsets, self->mask, layout);
+        write_line(self, "wf_scatter(%s, %s, %s, %s, &%s, %s, %s);", all_written(self, access, 0),
+                   address_of(self, access, 0, true), source, access->opcode == IR_UPDATE ? "true" : "false", offsets,
+                   self->mask, layout);
 }
 
 static void emit_uniform_sum(emitter *self, const ir_instruction *sum)
@@ -127,7 +133,8 @@ static void emit_uniform_sum(emitter *self, const ir_instruction *sum)
             total = TEXT(self, "wf_add_%sv(%s, %s)", type, total, active_only(self, sum, k, part));
         list = TEXT(self, "%s%s%s", list, k ? ", " : "", total);
     }
-    write_line(self, "wf_add_across((const wf_%sv[]){%s}, %s, %s);", type, list, address_of(self, sum, 0, true), layout_of(self, sum));
+    write_line(self, "wf_add_across((const wf_%sv[]){%s}, %s, %s);", type, list, address_of(self, sum, 0, true),
+               layout_of(self, sum));
 }
 
 static void emit_kept_sum(emitter *self, const ir_instruction *sum)
@@ -135,15 +142,16 @@ static void emit_kept_sum(emitter *self, const ir_instruction *sum)
     write_line(self, "sum%d_at = %s;", sum->id, displacement_of(self, sum, 0));
     for (int k = 0; k < ir_access_width(sum); k++)
         for (int part = 0; part < self->parts; part++)
-            write_line(self, "sum%d[%d] = wf_add_f64v(sum%d[%d], wf_f64_of_%sv(%s));", sum->id, k, sum->id, k, moved_type(sum),
-                       active_only(self, sum, k, part));
+            write_line(self, "sum%d[%d] = wf_add_f64v(sum%d[%d], wf_f64_of_%sv(%s));", sum->id, k, sum->id, k,
+                       moved_type(sum), active_only(self, sum, k, part));
 }
 
 static void emit_uniform_load(emitter *self, const ir_instruction *load, const char *guard)
 {
     for (int k = 0; k < load->results.count; k++) {
         const ir_value *result = load->results.items[k];
-        const char *address = TEXT(self, "%s + %d", address_of(self, load, 0, false), k * (int)wf_scalar_size(load->scalar));
+        const char *address =
+            TEXT(self, "%s + %d", address_of(self, load, 0, false), k * (int)wf_scalar_size(load->scalar));
         const char *value = scalar_at(self->arena, load->scalar, address);
         write_line(self, "const wf_%s %s = %s;", ir_type_name(result->type), value_text(self->arena, result),
                    guard ? TEXT(self, "(%s) ? %s : 0", guard, value) : value);
@@ -198,8 +206,10 @@ static void declare_array(emitter *self, const ir_memory *array)
     int k = array->array;
     write_line(self, "char *const data%d = arrays[%d].data, *const source%d = (char *)arrays[%d].source;", k, k, k, k);
     if (self->guards)
-        write_line(self, "char *const gradient%d = arrays[%d].gradient, *const gradient_sum%d = arrays[%d].gradient_sum, "
-                         "*const result%d = (char *)arrays[%d].result;", k, k, k, k, k, k);
+        write_line(self,
+                   "char *const gradient%d = arrays[%d].gradient, *const gradient_sum%d = arrays[%d].gradient_sum, "
+                   "*const result%d = (char *)arrays[%d].result;",
+                   k, k, k, k, k, k);
     const char *stride = TEXT(self, "%d", array->element_size);
     for (int axis = array->rank - 2; axis >= 0; axis--) {
         stride = TEXT(self, "%s * arrays[%d].extent[%d]", stride, k, axis + 1);
@@ -239,9 +249,11 @@ void emit_memory_prologue(emitter *self)
         is_declared[access->memory->id] = true;
     }
     if (locals.count)
-        write_line(self, "if (!wf_reserve(work, &work->locals, (size_t)%" PRId64 " * WF_LANES)) return false;", self->locals_size);
+        write_line(self, "if (!wf_reserve(work, &work->locals, (size_t)%" PRId64 " * WF_LANES)) return false;",
+                   self->locals_size);
     for (int64_t k = 0, offset = 0; k < locals.count; offset += local_bytes(locals.items[k++]) * self->parts)
-        write_line(self, "char *const local%d = work->locals.bytes + (size_t)%" PRId64 " * WF_LANES;", locals.items[k]->id, offset);
+        write_line(self, "char *const local%d = work->locals.bytes + (size_t)%" PRId64 " * WF_LANES;",
+                   locals.items[k]->id, offset);
 }
 
 void emit_memory_reset(emitter *self)
@@ -260,8 +272,8 @@ void emit_memory_epilogue(emitter *self)
         const char *list = "";
         for (int k = 0; k < ir_access_width(sum); k++)
             list = TEXT(self, "%s%swf_sum_lanes(sum%d[%d])", list, k ? ", " : "", sum->id, k);
-        write_line(self, "if (!wf_add_sums(work, &access%d, %s, sum%d_at, (const double[]){%s})) return false;", sum->id,
-                   pointer_of(self, sum, true), sum->id, list);
+        write_line(self, "if (!wf_add_sums(work, &access%d, %s, sum%d_at, (const double[]){%s})) return false;",
+                   sum->id, pointer_of(self, sum, true), sum->id, list);
         close_block(self);
     }
 }

@@ -74,7 +74,8 @@ int run_stride(const emitter *self, const ir_instruction *access)
 
 static bool is_real_sum(const ir_instruction *access)
 {
-    return access->opcode == IR_UPDATE && access->update == IR_ADD && !access->results.count && ir_is_real(access->scalar);
+    return access->opcode == IR_UPDATE && access->update == IR_ADD && !access->results.count &&
+           ir_is_real(access->scalar);
 }
 
 route route_of(const emitter *self, const ir_instruction *access)
@@ -89,9 +90,10 @@ route route_of(const emitter *self, const ir_instruction *access)
     if (access->opcode == IR_LOAD && !is_varying(self, access->results.items[0]))
         return ROUTE_UNIFORM;
     int size = (int)wf_scalar_size(stored_scalar(access));
-    bool is_atomic = access->opcode == IR_UPDATE && (access->update != IR_ADD || access->results.count ||
-                                                     (access->memory->space == IR_ARRAY &&
-                                                      (self->compiled->arrays[access->memory->array].traits & WF_ARRAY_SHARED)));
+    bool is_atomic =
+        access->opcode == IR_UPDATE && (access->update != IR_ADD || access->results.count ||
+                                        (access->memory->space == IR_ARRAY &&
+                                         (self->compiled->arrays[access->memory->array].traits & WF_ARRAY_SHARED)));
     if (self->general || is_atomic || size < 4 || size * ir_access_width(access) > 4 * WF_MAX_SCATTERED_WORDS)
         return ROUTE_GENERAL;
     if (most == UNIFORM && is_real_sum(access))
@@ -148,7 +150,8 @@ const char *displacement_of(const emitter *self, const ir_instruction *access, i
         if (is_constant && !constant)
             continue;
         const char *factor = is_constant ? TEXT(self, "%" PRId64, constant) : value_text(self->arena, index);
-        sum = TEXT(self, "%s%s(wf_i64)%s * %s", sum ? sum : "", sum ? " + " : "", factor, stride_of(self, access, axis));
+        sum =
+            TEXT(self, "%s%s(wf_i64)%s * %s", sum ? sum : "", sum ? " + " : "", factor, stride_of(self, access, axis));
     }
     return sum ? sum : "0";
 }
@@ -156,7 +159,8 @@ const char *displacement_of(const emitter *self, const ir_instruction *access, i
 const char *offsets_of(const emitter *self, const ir_instruction *access, int part)
 {
     int64_t step = lane_step(self, access), constant = 0;
-    const char *sum = step || !has_scattered_index(self, access) ? TEXT(self, "wf_ramp_i64v(0, %" PRId64 ")", step) : NULL;
+    const char *sum =
+        step || !has_scattered_index(self, access) ? TEXT(self, "wf_ramp_i64v(0, %" PRId64 ")", step) : NULL;
     for (int axis = 0; axis <= access->memory->rank; axis++) {
         if (!is_scattered(self, access, axis))
             continue;

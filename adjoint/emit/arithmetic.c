@@ -9,7 +9,8 @@ static bool needs_lanes(const emitter *self, const ir_instruction *instruction)
     primitive_id id = instruction->primitive;
     bool truncates = id == OP_CONVERT && ir_is_real(instruction->operands.items[0]->type) &&
                      !ir_is_real(instruction->results.items[0]->type);
-    return primitives[id].sleef || id == OP_RSQRT || truncates || (self->general && (id == OP_SCALE || id == OP_SCALE_ADD));
+    return primitives[id].sleef || id == OP_RSQRT || truncates ||
+           (self->general && (id == OP_SCALE || id == OP_SCALE_ADD));
 }
 
 // A sine and a cosine always come from the one call, so that each has the same bits with or without the other.
@@ -31,7 +32,8 @@ static const char *function_call(const emitter *self, const primitive *row, wf_s
     if (strcmp(row->sleef, "libm") == 0)
         return TEXT(self, "wf_libm%d_%sv(%s, %s)", row->arity, lanes, libm, operands);
     const char *call = TEXT(self, "WF_FUNCTION%d_%sv(%s, %s, %s)", row->arity, lanes, row->name, row->sleef, operands);
-    return row->limit > 0 ? TEXT(self, "wf_libm_past_%sv(%g, %s, %s, %s)", lanes, row->limit, libm, operands, call) : call;
+    return row->limit > 0 ? TEXT(self, "wf_libm_past_%sv(%g, %s, %s, %s)", lanes, row->limit, libm, operands, call)
+                          : call;
 }
 
 // A product in an adjoint is a plain one, unless the path is careful about zero times infinity.
@@ -53,7 +55,8 @@ static const char *on_lanes(emitter *self, const ir_instruction *instruction, in
     if (id == OP_STOP_GRADIENT)
         return list;
     if (id == OP_CONVERT)
-        return TEXT(self, "wf_%s_of_%sv(%s)", ir_type_name(instruction->results.items[0]->type), ir_type_name(type), list);
+        return TEXT(self, "wf_%s_of_%sv(%s)", ir_type_name(instruction->results.items[0]->type), ir_type_name(type),
+                    list);
     if (id == OP_SIN || id == OP_COS)
         return sine_or_cosine(self, instruction, list, part);
     if (primitives[id].sleef)

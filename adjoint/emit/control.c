@@ -37,7 +37,8 @@ static void assign(emitter *self, ir_values variables, ir_values values, bool ac
         for (int part = 0; part < parts_of(self, variable); part++) {
             const char *name = as(self, variable, variable, part), *value = as(self, variable, values.items[k], part);
             if (active_lanes_only)
-                value = TEXT(self, "wf_select_%sv(%s, %s, %s)", ir_type_name(variable->type), mask_of(self, part), value, name);
+                value = TEXT(self, "wf_select_%sv(%s, %s, %s)", ir_type_name(variable->type), mask_of(self, part),
+                             value, name);
             write_line(self, "%s = %s;", name, value);
         }
     }
@@ -56,7 +57,8 @@ static bool is_trifle(const ir_block *block)
 {
     int length = 0;
     IR_EACH (instruction, block)
-        if (instruction->opcode != IR_PRIMITIVE || primitives[instruction->primitive].sleef || ++length > MAX_UNSKIPPED_LENGTH)
+        if (instruction->opcode != IR_PRIMITIVE || primitives[instruction->primitive].sleef ||
+            ++length > MAX_UNSKIPPED_LENGTH)
             return false;
     return true;
 }
@@ -66,8 +68,8 @@ static void emit_masked_arm(emitter *self, const ir_instruction *branch, int b)
     const ir_block *block = branch->blocks[b];
     const char *outer = self->mask, *inner = TEXT(self, "%s%d", b ? "else" : "then", branch->id);
     for (int part = 0; part < self->parts; part++)
-        write_line(self, "const wf_boolv %s%s = wf_%s_boolv(%s, %s);", inner, part_suffix(self, part), b ? "without" : "and",
-                   mask_of(self, part), lanes_of(self, branch->operands.items[0], part));
+        write_line(self, "const wf_boolv %s%s = wf_%s_boolv(%s, %s);", inner, part_suffix(self, part),
+                   b ? "without" : "and", mask_of(self, part), lanes_of(self, branch->operands.items[0], part));
     self->mask = inner;
     open_block(self, is_trifle(block) ? "" : TEXT(self, "if (%s)", any_active(self)));
     emit_block(self, block);
@@ -133,7 +135,8 @@ void emit_loop(emitter *self, const ir_instruction *loop)
     emit_block(self, body);
     assign(self, loop->results, body->yields, diverges);
     for (int part = 0; diverges && part < self->parts; part++)
-        write_line(self, "%s = wf_and_boolv(%s, %s);", mask_of(self, part), mask_of(self, part), lanes_of(self, goes_on, part));
+        write_line(self, "%s = wf_and_boolv(%s, %s);", mask_of(self, part), mask_of(self, part),
+                   lanes_of(self, goes_on, part));
     write_line(self, "if (!%s) break;", diverges ? any_active(self) : value_text(self->arena, goes_on));
     advance(self, body);
     close_block(self);
@@ -157,7 +160,8 @@ void emit_frame(emitter *self, const ir_instruction *push)
 void emit_push(emitter *self, const ir_instruction *push)
 {
     write_line(self, "if (!wf_reserve(work, &work->stack, stack + sizeof(struct frame%d))) return false;", push->id);
-    write_line(self, "struct frame%d *pushed%d = (struct frame%d *)(work->stack.bytes + stack);", push->id, push->id, push->id);
+    write_line(self, "struct frame%d *pushed%d = (struct frame%d *)(work->stack.bytes + stack);", push->id, push->id,
+               push->id);
     write_line(self, "stack += sizeof *pushed%d;", push->id);
     for (int k = 0; k < push->operands.count; k++) {
         const ir_value *value = push->operands.items[k];
@@ -170,10 +174,12 @@ void emit_pop(emitter *self, const ir_instruction *pop)
 {
     int frame = pop->partner->id;
     write_line(self, "stack -= sizeof(struct frame%d);", frame);
-    write_line(self, "const struct frame%d *popped%d = (struct frame%d *)(work->stack.bytes + stack);", frame, frame, frame);
+    write_line(self, "const struct frame%d *popped%d = (struct frame%d *)(work->stack.bytes + stack);", frame, frame,
+               frame);
     for (int k = 0; k < pop->results.count; k++) {
         const ir_value *value = pop->results.items[k];
         for (int part = 0; part < parts_of(self, value); part++)
-            write_line(self, "const %s %s = popped%d->at%d[%d];", type_of(self, value), as(self, value, value, part), frame, k, part);
+            write_line(self, "const %s %s = popped%d->at%d[%d];", type_of(self, value), as(self, value, value, part),
+                       frame, k, part);
     }
 }

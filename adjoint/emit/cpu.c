@@ -41,7 +41,8 @@ static void emit_prologue(emitter *self)
         else if (instruction->opcode == IR_EXTENT)
             value = TEXT(self, "arrays[%d].extent[%d]", instruction->memory->array, instruction->axis);
         else if (instruction->opcode == IR_ARGUMENT)
-            value = scalar_at(self->arena, instruction->scalar, TEXT(self, "(const char *)work->values + %" PRId64, instruction->offset));
+            value = scalar_at(self->arena, instruction->scalar,
+                              TEXT(self, "(const char *)work->values + %" PRId64, instruction->offset));
         if (value)
             write_line(self, "const wf_%s %s = %s;", ir_type_name(instruction->results.items[0]->type),
                        value_text(self->arena, instruction->results.items[0]), value);
@@ -59,7 +60,8 @@ static void emit_threads(emitter *self)
     open_block(self, TEXT(self, "for (wf_i64 thread%d = first; thread%d < end; thread%d += %d * WF_LANES)", lane_axis,
                           lane_axis, lane_axis, self->parts));
     for (int part = 0; part < self->parts; part++)
-        write_line(self, "const wf_boolv %s = wf_lanes_before(thread%d + %d * WF_LANES, end);", mask_of(self, part), lane_axis, part);
+        write_line(self, "const wf_boolv %s = wf_lanes_before(thread%d + %d * WF_LANES, end);", mask_of(self, part),
+                   lane_axis, part);
     if (self->guards)
         write_line(self, "wf_i64 journal = 0, stack = 0;");
     emit_memory_reset(self);
@@ -68,7 +70,8 @@ static void emit_threads(emitter *self)
 }
 
 // Returns how many vectors it runs together.
-static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role, bool general)
+static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role,
+                         bool general)
 {
     const ir_kernel *kernel = compiled->kernel;
     emitter self = {.out = out,

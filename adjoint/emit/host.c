@@ -43,8 +43,8 @@ static void emit_describe(FILE *out, const compiled_kernel *compiled)
             kernel->symbol);
     IR_EACH (instruction, compiled->reach->body) {
         const ir_value *result = instruction->results.items[0];
-        fprintf(out, "    __attribute__((unused)) wf_%s %s = %s;\n", ir_type_name(result->type), value_text(memory, result),
-                reach_expression(memory, instruction));
+        fprintf(out, "    __attribute__((unused)) wf_%s %s = %s;\n", ir_type_name(result->type),
+                value_text(memory, result), reach_expression(memory, instruction));
     }
     ir_value *const *yields = compiled->reach->body->yields.items, *const *next = yields + 1;
     for (int k = 0; k < kernel->arrays.count; k++) {
@@ -97,14 +97,15 @@ void emit_host(FILE *out, const compiled_kernel *compiled)
     emit_describe(out, compiled);
     for (int k = 0; k < WF_ISA_COUNT; k++)
         fprintf(out, "extern const wf_cpu_code %s_%s;\n", kernel->symbol, sets[k][1]);
-    fprintf(out, "\nconst wf_kernel %s = {\n    .name = %s,\n    .file = %s,\n    .line = %d,\n    .rank = %d,\n", kernel->symbol,
-            quoted(memory, kernel->name), quoted(memory, kernel->position.file), kernel->position.line, compiled->rank);
+    fprintf(out, "\nconst wf_kernel %s = {\n    .name = %s,\n    .file = %s,\n    .line = %d,\n    .rank = %d,\n",
+            kernel->symbol, quoted(memory, kernel->name), quoted(memory, kernel->position.file), kernel->position.line,
+            compiled->rank);
     fprintf(out, "    .traits = %s,\n", flag_names(memory, compiled->traits, "WF_KERNEL_", traits));
     if (kernel->arrays.count)
         emit_arrays(out, compiled);
     fprintf(out, "    .values_size = %d,\n    .describe = %s_describe,\n", kernel->values_size, kernel->symbol);
     for (int k = 0; k < WF_ISA_COUNT; k++)
-        fprintf(out, "#ifdef WF_WITH_%s\n    .cpu[WF_ISA_%s] = &%s_%s,\n#endif\n", sets[k][0], sets[k][0], kernel->symbol,
-                sets[k][1]);
+        fprintf(out, "#ifdef WF_WITH_%s\n    .cpu[WF_ISA_%s] = &%s_%s,\n#endif\n", sets[k][0], sets[k][0],
+                kernel->symbol, sets[k][1]);
     fputs("};\n", out);
 }

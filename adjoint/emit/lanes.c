@@ -149,7 +149,8 @@ static void emit_require(emitter *self, const ir_instruction *require)
     const char *shown = scalar_constant(self->arena, type < WF_SCALAR_I64 ? WF_SCALAR_I64 : type);
     const char *site = site_of(self, require, "REQUIRE", TEXT(self, ", 0, %d, %s", count, shown));
     for (int part = 0; part < self->parts; part++)
-        emit_failure(self, NULL, TEXT(self, "wf_without_boolv(%s, %s)", mask_of(self, part), lanes_of(self, operands[0], part)),
+        emit_failure(self, NULL,
+                     TEXT(self, "wf_without_boolv(%s, %s)", mask_of(self, part), lanes_of(self, operands[0], part)),
                      site, wide_array(self, operands + 1, count, part), part);
 }
 
@@ -168,7 +169,8 @@ static void emit_thread(emitter *self, const ir_instruction *thread)
 {
     const ir_value *result = thread->results.items[0];
     if (is_varying(self, result))
-        write_line(self, "const wf_i32v %s = wf_ramp_i32v((wf_i32)thread%d, 1);", lanes_of(self, result, 0), thread->axis);
+        write_line(self, "const wf_i32v %s = wf_ramp_i32v((wf_i32)thread%d, 1);", lanes_of(self, result, 0),
+                   thread->axis);
     else
         define_scalar(self, result, TEXT(self, "(wf_i32)thread%d", thread->axis));
 }
@@ -204,11 +206,11 @@ void emit_block(emitter *self, const ir_block *block)
 {
     // Arguments and extents are read before the loop over threads, and the runtime checks declared extents.
     static void (*const rules[IR_OPCODE_COUNT])(emitter *, const ir_instruction *) = {
-        [IR_PRIMITIVE] = emit_primitive, [IR_THREAD] = emit_thread,   [IR_CHECK] = emit_check,
-        [IR_REQUIRE] = emit_require,     [IR_PRINT] = emit_print,     [IR_LOAD] = emit_access,
-        [IR_STORE] = emit_access,        [IR_UPDATE] = emit_access,   [IR_IF] = emit_branch,
-        [IR_LOOP] = emit_loop,           [IR_PUSH] = emit_push,       [IR_POP] = emit_pop,
-        [IR_LANE_MAX] = emit_lane_max,   [IR_MARK] = emit_journal,    [IR_ROLLBACK] = emit_journal,
+        [IR_PRIMITIVE] = emit_primitive, [IR_THREAD] = emit_thread, [IR_CHECK] = emit_check,
+        [IR_REQUIRE] = emit_require,     [IR_PRINT] = emit_print,   [IR_LOAD] = emit_access,
+        [IR_STORE] = emit_access,        [IR_UPDATE] = emit_access, [IR_IF] = emit_branch,
+        [IR_LOOP] = emit_loop,           [IR_PUSH] = emit_push,     [IR_POP] = emit_pop,
+        [IR_LANE_MAX] = emit_lane_max,   [IR_MARK] = emit_journal,  [IR_ROLLBACK] = emit_journal,
         [IR_RECALL] = emit_recall};
     int shared = self->shared.count;
     source_position position = self->position;

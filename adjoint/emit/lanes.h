@@ -23,7 +23,7 @@ typedef struct emitter {
     const shape *shapes;
     const uint64_t *guards; // NULL in a forward function
     bool general;
-    int parts; // vectors that run together, to hide each other's latency
+    int parts;           // vectors that run together, to hide each other's latency
     int64_t locals_size; // in bytes for each lane of a vector
     int indent;
     const char *mask;

@@ -212,7 +212,7 @@ ir_instruction *ir_following(const ir_instruction *instruction);
 
 // The first instruction after `instruction` and its blocks, in the same order.
 ir_instruction *ir_past(const ir_instruction *instruction);
-#define IR_WALK_WITHIN(instruction, construct)                                                   \
+#define IR_WALK_WITHIN(instruction, construct)                                                           \
     for (ir_instruction *instruction = ir_following(construct), *instruction##_end = ir_past(construct); \
          (instruction) != instruction##_end; (instruction) = ir_following(instruction))
 

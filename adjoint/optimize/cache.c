@@ -16,7 +16,7 @@ typedef struct slot {
 typedef struct element {
     ir_memory *memory;
     LIST(const ir_instruction *) accesses;
-    bool is_sum; // it has only sums
+    bool is_sum;                        // it has only sums
     const ir_instruction *first, *last; // of the block that holds them all: those that hold the first and the last
     slot *slots;                        // NULL if it is not cached
     ir_value *address[WF_MAX_RANK + 1];
@@ -118,7 +118,8 @@ static void plan(cacher *self, element *candidate, const ir_function *function)
         slot *place = &candidate->slots[access->operands.items[candidate->memory->rank]->integer];
         for (int c = 0; c < ir_access_width(access); c++, place += wf_scalar_size(access->scalar)) {
             if (!place->local)
-                place->local = ir_add_local(function->kernel, candidate->memory->name, ir_value_type(access->scalar), 1);
+                place->local =
+                    ir_add_local(function->kernel, candidate->memory->name, ir_value_type(access->scalar), 1);
             place->scalar = access->scalar;
             place->is_written |= access->opcode != IR_LOAD;
         }

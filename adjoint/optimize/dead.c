@@ -113,7 +113,8 @@ static void trim_results(const flow *needs, ir_instruction *instruction)
     int count = instruction->results.count;
     bool *kept = ARENA_NEW(needs->arena, bool, count), any = false;
     for (int k = 0; k < count; k++) {
-        bool is_carried = instruction->opcode == IR_LOOP && flow_mask(needs, instruction->blocks[0]->parameters.items[k]);
+        bool is_carried =
+            instruction->opcode == IR_LOOP && flow_mask(needs, instruction->blocks[0]->parameters.items[k]);
         kept[k] = is_carried || flow_mask(needs, instruction->results.items[k]);
         any |= kept[k];
         if (instruction->opcode == IR_LOOP && !is_carried)

@@ -23,7 +23,7 @@ typedef LIST(change) changes;
 
 typedef struct simplifier {
     ir_copier copier;
-    cell **cells; // by memory; NULL for those that stay memory
+    cell **cells;  // by memory; NULL for those that stay memory
     changes trail; // each assignment, with the value that it replaced
     int visit;
     bool progressed;

@@ -51,8 +51,13 @@ static stored narrow(wf_scalar scalar, number value)
     return wf_scalar_size(scalar) == 2 ? (stored){.u16 = (uint16_t)value.i32} : (stored){value};
 }
 
-#define COMBINE(T) \
-    (number){.T = kind == WF_ACCESS_ADD ? wf_add_##T(a.T, b.T) : kind == WF_ACCESS_MIN ? wf_fmin_##T(a.T, b.T) : wf_fmax_##T(a.T, b.T)}
+#define COMBINE(T)                                           \
+    (number)                                                 \
+    {                                                        \
+        .T = kind == WF_ACCESS_ADD   ? wf_add_##T(a.T, b.T)  \
+             : kind == WF_ACCESS_MIN ? wf_fmin_##T(a.T, b.T) \
+                                     : wf_fmax_##T(a.T, b.T) \
+    }
 
 static number combine(wf_access_kind kind, wf_scalar scalar, number a, number b)
 {
@@ -74,19 +79,19 @@ static number combine(wf_access_kind kind, wf_scalar scalar, number a, number b)
 }
 
 // Runs `action` with `field`, the member of a `stored` that has this many bytes, and `T`, its type.
-#define BY_SIZE(bytes, action)            \
-    switch (bytes) {                      \
-    case 1:                               \
-        action(uint8_t, u8);              \
-        break;                            \
-    case 2:                               \
-        action(uint16_t, u16);            \
-        break;                            \
-    case 4:                               \
-        action(uint32_t, wide.u32);       \
-        break;                            \
-    default:                              \
-        action(uint64_t, wide.u64);       \
+#define BY_SIZE(bytes, action)      \
+    switch (bytes) {                \
+    case 1:                         \
+        action(uint8_t, u8);        \
+        break;                      \
+    case 2:                         \
+        action(uint16_t, u16);      \
+        break;                      \
+    case 4:                         \
+        action(uint32_t, wide.u32); \
+        break;                      \
+    default:                        \
+        action(uint64_t, wide.u64); \
     }
 
 static stored fetch(const char *address, size_t bytes)
@@ -107,9 +112,9 @@ static void put(char *address, size_t bytes, stored value)
 static bool exchange(void *address, size_t bytes, stored *old, stored value)
 {
     bool done = false;
-#define EXCHANGE(T, field)        \
-    done = old->field == value.field || \
-           __atomic_compare_exchange_n((T *)address, &old->field, value.field, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
+#define EXCHANGE(T, field)                                                                                        \
+    done = old->field == value.field || __atomic_compare_exchange_n((T *)address, &old->field, value.field, true, \
+                                                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED)
     BY_SIZE(bytes, EXCHANGE)
     return done;
 }

@@ -16,7 +16,13 @@ typedef struct wf_group {
     unsigned active;
 } wf_group;
 
-typedef enum wf_access_kind { WF_ACCESS_LOAD, WF_ACCESS_STORE, WF_ACCESS_ADD, WF_ACCESS_MIN, WF_ACCESS_MAX } wf_access_kind;
+typedef enum wf_access_kind {
+    WF_ACCESS_LOAD,
+    WF_ACCESS_STORE,
+    WF_ACCESS_ADD,
+    WF_ACCESS_MIN,
+    WF_ACCESS_MAX
+} wf_access_kind;
 
 // An access of `count` consecutive scalars. In a vector, those narrower than 32 bits are widened.
 typedef struct wf_access {

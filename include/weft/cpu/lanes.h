@@ -29,11 +29,13 @@
 
 // The wf_group of the lanes in `mask`, within a generated loop over threads whose lanes run along `axis`.
 #define WF_GROUP_THREAD(k, axis, part) (thread##k + ((axis) == (k) ? (part) * WF_LANES : 0))
-#define WF_GROUP(axis, part, mask)                                                                      \
-    (&(const wf_group){work,                                                                            \
-                       {WF_GROUP_THREAD(0, axis, part), WF_GROUP_THREAD(1, axis, part),                 \
-                        WF_GROUP_THREAD(2, axis, part), WF_GROUP_THREAD(3, axis, part)},                \
-                       axis, WF_LANES, wf_bits(mask)})
+#define WF_GROUP(axis, part, mask)                                                       \
+    (&(const wf_group){work,                                                             \
+                       {WF_GROUP_THREAD(0, axis, part), WF_GROUP_THREAD(1, axis, part),  \
+                        WF_GROUP_THREAD(2, axis, part), WF_GROUP_THREAD(3, axis, part)}, \
+                       axis,                                                             \
+                       WF_LANES,                                                         \
+                       wf_bits(mask)})
 
 typedef union wf_wide {
     wf_i64v integer;
@@ -53,7 +55,9 @@ WF_INLINE bool wf_outside(int64_t index, int64_t extent)
 
 WF_INLINE wf_boolv wf_outside_i32v(wf_i32v index, int64_t extent)
 {
-    return wf_ge_u32v((wf_u32v)index, wf_splat_u32v(extent > INT32_MAX ? 1U << 31U : extent < 0 ? 0 : (uint32_t)extent));
+    return wf_ge_u32v((wf_u32v)index, wf_splat_u32v(extent > INT32_MAX ? 1U << 31U
+                                                    : extent < 0       ? 0
+                                                                       : (uint32_t)extent));
 }
 
 WF_INLINE wf_boolv wf_outside_i64v(wf_i64v index, int64_t extent)

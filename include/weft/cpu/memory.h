@@ -12,10 +12,10 @@ WF_INLINE int wf_words(wf_scalar scalar)
 }
 
 // Adds as `scalar`s, whatever the number of bytes.
-#define WF_ADD_AS(scalar, bytes, a, b)                                                              \
-    ((scalar) == WF_SCALAR_F32   ? WF_ADD_TYPED(wf_f32, bytes, a, b)                                \
-     : (scalar) == WF_SCALAR_F64 ? WF_ADD_TYPED(wf_f64, bytes, a, b)                                \
-     : wf_words(scalar) == 1     ? WF_ADD_TYPED(wf_u32, bytes, a, b)                                \
+#define WF_ADD_AS(scalar, bytes, a, b)                               \
+    ((scalar) == WF_SCALAR_F32   ? WF_ADD_TYPED(wf_f32, bytes, a, b) \
+     : (scalar) == WF_SCALAR_F64 ? WF_ADD_TYPED(wf_f64, bytes, a, b) \
+     : wf_words(scalar) == 1     ? WF_ADD_TYPED(wf_u32, bytes, a, b) \
                                  : WF_ADD_TYPED(wf_u64, bytes, a, b))
 #define WF_ADD_TYPED(S, bytes, a, b) \
     (__typeof__(a))((S __attribute__((vector_size(bytes))))(a) + (S __attribute__((vector_size(bytes))))(b))
@@ -120,17 +120,18 @@ WF_INLINE void wf_gather(void *values, const char *base, const wf_offsets *offse
     }
 }
 
-#define WF_MOVE_PIECE(bytes)                                                      \
-    do {                                                                          \
-        wf_u32 __attribute__((vector_size(bytes))) piece, old;                    \
-        memcpy(&piece, from + done, bytes);                                       \
-        memcpy(&old, (adds ? source : from) + done, bytes);                                          \
-        piece = adds ? WF_ADD_AS(scalar, bytes, old, piece) : piece;              \
-        memcpy(to + done, &piece, bytes);                                         \
-        done += (bytes);                                                          \
+#define WF_MOVE_PIECE(bytes)                                         \
+    do {                                                             \
+        wf_u32 __attribute__((vector_size(bytes))) piece, old;       \
+        memcpy(&piece, from + done, bytes);                          \
+        memcpy(&old, (adds ? source : from) + done, bytes);          \
+        piece = adds ? WF_ADD_AS(scalar, bytes, old, piece) : piece; \
+        memcpy(to + done, &piece, bytes);                            \
+        done += (bytes);                                             \
     } while (0)
 
-// Stores up to 16 bytes, plus those at `source` if it `adds`. It goes in pieces that touch nothing else and that a later load can be forwarded from.
+// Stores up to 16 bytes, plus those at `source` if it `adds`. It goes in pieces that touch nothing else and that a
+// later load can be forwarded from.
 WF_INLINE void wf_move_row(char *to, const char *from, const char *source, bool adds, wf_scalar scalar, int bytes)
 {
     int done = 0;
@@ -149,8 +150,8 @@ WF_INLINE void wf_move_row(char *to, const char *from, const char *source, bool 
 }
 
 // Stores the values, plus what is at `source` if it `adds`, one lane after another.
-WF_INLINE void wf_scatter(const void *values, char *base, const char *source, bool adds, const wf_offsets *offsets, wf_boolv mask,
- wf_scalar scalar, int count)
+WF_INLINE void wf_scatter(const void *values, char *base, const char *source, bool adds, const wf_offsets *offsets,
+                          wf_boolv mask, wf_scalar scalar, int count)
 {
     int words = wf_words(scalar), most = 4 / words, chunks = (count + most - 1) / most;
     wf_i32v rows[WF_MAX_SCATTERED_WORDS];
@@ -158,13 +159,14 @@ WF_INLINE void wf_scatter(const void *values, char *base, const char *source, bo
 #define WF_CHUNK_STRIDE (WF_CHUNK_COUNT == 3 ? 4 : WF_CHUNK_COUNT)
     WF_UNROLLED (chunk, chunks)
         WF_UNROLLED (r, WF_CHUNK_STRIDE * words)
-            rows[4 * chunk + r] =
-                wf_run_register((const wf_i32v *)values + 4 * (ptrdiff_t)chunk, words, WF_CHUNK_COUNT, WF_CHUNK_STRIDE, r);
+            rows[4 * chunk + r] = wf_run_register((const wf_i32v *)values + 4 * (ptrdiff_t)chunk, words, WF_CHUNK_COUNT,
+                                                  WF_CHUNK_STRIDE, r);
     WF_EACH_LANE (lane, wf_bits(mask)) {
         int64_t offset = offsets->at[lane];
         WF_UNROLLED (chunk, chunks)
             wf_move_row(base + offset + 16 * (ptrdiff_t)chunk,
-                        (const char *)&rows[4 * (ptrdiff_t)chunk] + (ptrdiff_t)lane * WF_CHUNK_STRIDE * words * 4, source + offset + 16 * (ptrdiff_t)chunk, adds, scalar, WF_CHUNK_COUNT * words * 4);
+                        (const char *)&rows[4 * (ptrdiff_t)chunk] + (ptrdiff_t)lane * WF_CHUNK_STRIDE * words * 4,
+                        source + offset + 16 * (ptrdiff_t)chunk, adds, scalar, WF_CHUNK_COUNT * words * 4);
     }
 #undef WF_CHUNK_COUNT
 #undef WF_CHUNK_STRIDE
@@ -175,7 +177,9 @@ WF_INLINE double wf_sum_lanes(wf_f64v a)
     wf_f64h both = a.low + a.high;
     WF_UNROLLED (k, WF_HALF / 2)
         both[k] += both[k + WF_HALF / 2];
-    return WF_HALF == 2 ? both[0] : WF_HALF == 4 ? both[0] + both[1] : (both[0] + both[1]) + (both[2 % WF_HALF] + both[3 % WF_HALF]);
+    return WF_HALF == 2   ? both[0]
+           : WF_HALF == 4 ? both[0] + both[1]
+                          : (both[0] + both[1]) + (both[2 % WF_HALF] + both[3 % WF_HALF]);
 }
 
 // Adds the sum over all lanes of each floating-point value to consecutive scalars at one address.
@@ -189,7 +193,8 @@ WF_INLINE void wf_add_across(const void *values, char *address, wf_scalar scalar
     WF_UNROLLED (chunk, (count + 3) / 4) {
         const wf_f32v *terms = (const wf_f32v *)values + 4 * (ptrdiff_t)chunk;
         int last = count - 4 * chunk < 4 ? count - 4 * chunk - 1 : 3;
-        wf_quad sums = wf_sum_four(terms[0], terms[last > 0], terms[last > 1 ? 2 : 0], terms[last > 1 ? last : last > 0]);
+        wf_quad sums =
+            wf_sum_four(terms[0], terms[last > 0], terms[last > 1 ? 2 : 0], terms[last > 1 ? last : last > 0]);
         char *target = address + 16 * (ptrdiff_t)chunk;
         wf_move_row(target, (const char *)&sums, target, true, scalar, 4 * (last + 1));
     }

@@ -15,9 +15,9 @@ typedef wf_f64 wf_f64h __attribute__((vector_size(WF_BYTES)));
 typedef wf_i64 wf_i64h __attribute__((vector_size(WF_BYTES)));
 typedef wf_u64 wf_u64h __attribute__((vector_size(WF_BYTES)));
 
-#define WF_PAIR(T)            \
+#define WF_PAIR(T)             \
     typedef struct wf_##T##v { \
-        wf_##T##h low, high;  \
+        wf_##T##h low, high;   \
     } wf_##T##v;
 WF_PAIR(f64)
 WF_PAIR(i64)
@@ -26,9 +26,10 @@ WF_PAIR(u64)
 // Four floats: the unit within which shuffles are cheapest.
 typedef wf_f32 wf_quad __attribute__((vector_size(16)));
 
-#define WF_UNROLLED(k, count) _Pragma("GCC unroll 16") for (int k = 0; (k) < (count); (k)++)
-#define WF_EACH_LANE(lane, bits) \
-    for (unsigned lane##s_left = (bits), lane; lane##s_left && ((lane) = __builtin_ctz(lane##s_left), 1); lane##s_left &= lane##s_left - 1)
+#define WF_UNROLLED(k, count) _Pragma("GCC unroll 16") for (int k = 0, k##_end = (count); (k) < k##_end; (k)++)
+#define WF_EACH_LANE(lane, bits)                                                                          \
+    for (unsigned lane##s_left = (bits), lane; lane##s_left && ((lane) = __builtin_ctz(lane##s_left), 1); \
+         lane##s_left &= lane##s_left - 1)
 #define WF_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #endif
