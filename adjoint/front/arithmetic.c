@@ -37,7 +37,7 @@ static c_value convert_pointer(lowering *state, c_value value, const c_type *typ
 c_value convert(lowering *state, c_value value, const c_type *type)
 {
     if (type->kind == TYPE_VOID)
-        return (c_value){.type = type};
+        return new_value(state, type);
     if (same_type(value.type, type))
         return value;
     if (value.type->kind == TYPE_POINTER || type->kind == TYPE_POINTER)

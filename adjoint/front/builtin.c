@@ -11,8 +11,6 @@ typedef struct builtin_call {
     int variant;
 } builtin_call;
 
-static const c_value nothing = {.type = &void_type};
-
 static c_value thread_index(lowering *state, builtin_call call)
 {
     const ir_value *axis = evaluate_integer(state, call.arguments[0]);
@@ -110,7 +108,7 @@ static c_value print(lowering *state, builtin_call call)
             LIST_ADD(state->arena, scalars, value.items[k].scalar);
     }
     ir_emit(state->builder, &pattern, scalars.items, scalars.count, WF_SCALAR_BOOL, 0);
-    return nothing;
+    return new_value(state, &void_type);
 }
 
 static ir_value *is_near(ir_builder *builder, ir_value *a, ir_value *b, ir_value *tolerance)
@@ -147,7 +145,7 @@ static c_value expect(lowering *state, builtin_call call)
                             : arena_format(state->arena, "%s failed in component %d", name, (int)k),
                 left, right);
     }
-    return nothing;
+    return new_value(state, &void_type);
 }
 
 // What the system's `assert` calls when it fails. The variant is the argument that holds the condition's text.
@@ -156,7 +154,7 @@ static c_value fail_assertion(lowering *state, builtin_call call)
     const char *text = string_of(state, call.arguments[call.variant]);
     require(state, bool_constant(state, false), arena_format(state->arena, "assertion failed: %s", text ? text : ""),
             NULL, NULL);
-    return nothing;
+    return new_value(state, &void_type);
 }
 
 static c_value constant(lowering *state, builtin_call call)

@@ -29,8 +29,9 @@ static bool is_adjoint_of(source_file *source, syntax *adjoint, syntax *function
         const c_type *type = decayed_type(source, parameter_of(source, function, k));
         if (!same_type(type, decayed_type(source, parameter_of(source, adjoint, k))))
             return false;
-        if (holds_real(type) && (next == available || !points_to(source, parameter_of(source, adjoint, next++), type)))
+        if (holds_real(type) && (next == available || !points_to(source, parameter_of(source, adjoint, next), type)))
             return false;
+        next += holds_real(type);
     }
     return next == available;
 }

@@ -126,7 +126,7 @@ static c_value choose(lowering *state, ir_value *condition, syntax *sides[2], co
             store(state, result, value);
     }
     end_if(state, branch);
-    return result.type ? load(state, result) : (c_value){.type = type};
+    return result.type ? load(state, result) : new_value(state, type);
 }
 
 static ir_value *evaluate_logical(lowering *state, syntax *node, bool is_and)

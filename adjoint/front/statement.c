@@ -235,7 +235,7 @@ static void raise_flag(lowering *state, ir_memory *flag)
 static c_value evaluate_returned(lowering *state, syntax *node)
 {
     if (!children_of(state->source, node).count)
-        return (c_value){.type = &void_type};
+        return new_value(state, &void_type);
     return convert(state, evaluate(state, child_of(state->source, node, 0)), state->frame->result_type);
 }
 
@@ -308,7 +308,7 @@ c_value lower_statement_expression(lowering *state, syntax *node)
     syntax_list statements = children_of(state->source, body);
     jump_flags outer = state->flags;
     state->flags = (jump_flags){0};
-    c_value value = {.type = &void_type};
+    c_value value = new_value(state, &void_type);
     for (int k = 0; k < statements.count; k++) {
         if (k == statements.count - 1 && type_of(state->source, node)->kind != TYPE_VOID &&
             clang_isExpression(statements.items[k]->kind))
@@ -326,7 +326,7 @@ static c_value lower_with_early_returns(lowering *state, syntax *function, synta
     state->flags.returned = new_flag(state, "returned");
     if (!frame->result_type->slots) {
         lower_block(state, body);
-        return (c_value){.type = &void_type};
+        return new_value(state, &void_type);
     }
     const char *name = name_of(state->source, function);
     frame->result = new_variable(state, name, frame->result_type);
@@ -350,7 +350,7 @@ c_value lower_body(lowering *state, syntax *function)
     bool ends_in_return = last && last->kind == CXCursor_ReturnStmt;
     leading.count -= ends_in_return;
 
-    c_value result = {.type = &void_type};
+    c_value result = new_value(state, &void_type);
     if (jumps_of_sequence(state->source, leading) || (!ends_in_return && state->frame->result_type->slots)) {
         result = lower_with_early_returns(state, function, body);
     } else {

@@ -42,7 +42,8 @@ c_variable *new_variable(lowering *state, const char *name, const c_type *type)
 {
     if (type->slots > MAX_LOCAL_SCALARS)
         REFUSE(state, "'%s' is too large for a local variable: the limit is %d scalars", name, MAX_LOCAL_SCALARS);
-    if (type->slots > MAX_UNROLLED_CLEAR && (state->array_scalars += type->slots) > MAX_ARRAY_SCALARS)
+    state->array_scalars += type->slots > MAX_UNROLLED_CLEAR ? type->slots : 0;
+    if (state->array_scalars > MAX_ARRAY_SCALARS)
         REFUSE(state, "the kernel's local arrays are too large together: the limit is %d scalars", MAX_ARRAY_SCALARS);
     return make_variable(state, name, type, IR_LOCAL);
 }

@@ -77,11 +77,11 @@ const char *unquoted(arena *memory, token literal)
     for (const char *in = literal.text + 1; in < literal.text + literal.length - 1; in++) {
         if (*in != '\\') {
             *out++ = *in;
-        } else if (*++in >= '0' && *in <= '3') {
-            *out++ = (char)((in[0] - '0') * 64 + (in[1] - '0') * 8 + (in[2] - '0'));
-            in += 2;
+        } else if (in[1] >= '0' && in[1] <= '3') {
+            *out++ = (char)((in[1] - '0') * 64 + (in[2] - '0') * 8 + (in[3] - '0'));
+            in += 3;
         } else {
-            const char *letter = strchr(letters, *in);
+            const char *letter = strchr(letters, *++in);
             *out++ = *(letter ? &controls[letter - letters] : in);
         }
     }

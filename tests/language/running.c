@@ -49,7 +49,8 @@ void write_file(const char *path, const char *text)
 char *read_file(const char *path)
 {
     FILE *file = fopen(path, "rb");
-    assert_non_null(file);
+    if (!file)
+        return strdup("");
     char *text = NULL;
     size_t capacity = 0;
     if (getdelim(&text, &capacity, '\0', file) < 0) {

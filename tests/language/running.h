@@ -17,7 +17,7 @@ int remove_folder(void **state);
 
 FILE *create_file(const char *path);
 void write_file(const char *path, const char *text);
-// The caller frees it.
+// The caller frees it. A missing file is empty.
 char *read_file(const char *path);
 
 // The last word is NULL.
