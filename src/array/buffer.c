@@ -1,0 +1,111 @@
+// Buffers, their pins and their patches.
+#include "array/buffer.h"
+
+#include <string.h>
+
+struct buffer *weft_buffer_create(wf_context *context, int64_t size, char *memory)
+{
+    char *bytes = memory ? memory : weft_allocate(context, (size_t)size);
+    struct buffer *buffer = bytes ? weft_allocate(context, sizeof *buffer) : NULL;
+    if (!buffer) {
+        weft_free(context, memory ? NULL : bytes, (size_t)size);
+        return NULL;
+    }
+    *buffer = (struct buffer){.bytes = bytes, .size = size, .is_blank = !memory, .is_foreign = memory != NULL};
+    return buffer;
+}
+
+static void destroy(wf_context *context, struct buffer *buffer)
+{
+    if (!buffer->is_foreign)
+        weft_free(context, buffer->bytes, (size_t)buffer->size);
+    weft_free(context, buffer, sizeof *buffer);
+}
+
+void weft_buffer_retire(wf_context *context, struct buffer *buffer)
+{
+    if (!buffer)
+        return;
+    buffer->is_retired = true;
+    if (buffer->pins == 0)
+        destroy(context, buffer);
+}
+
+void weft_unpin(wf_context *context, struct pin *pin)
+{
+    struct buffer *buffer = pin->buffer;
+    pin->buffer = NULL;
+    if (!buffer || --buffer->pins > 0)
+        return;
+    buffer->pinned = NO_RANGE;
+    vector_clear(context, &buffer->patches);
+    vector_clear(context, &buffer->saved);
+    if (buffer->is_retired)
+        destroy(context, buffer);
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the device writes through the place
+void weft_transfer_bytes(wf_context *context, char *target, const char *source, struct range range)
+{
+    struct layout bytes = {.dtype = WF_U8, .rank = 1, .offset = range.begin, .axes = {{range_size(range), 1, NULL}}};
+    context->device->transfer(context, source ? TRANSFER_COPY : TRANSFER_ZERO, (struct place){target, &bytes},
+                              (struct place){(char *)source, &bytes});
+}
+
+wf_status weft_buffer_save(wf_context *context, struct buffer *buffer, int64_t offset, int64_t size)
+{
+    size_t saved_at = buffer->saved.size;
+    char *saved = weft_vector_extend(context, &buffer->saved, (size_t)size);
+    struct patch *patch = saved ? weft_vector_extend(context, &buffer->patches, sizeof *patch) : NULL;
+    if (!patch)
+        return WF_ERROR_MEMORY;
+    memcpy(saved, buffer->bytes + offset, (size_t)size);
+    *patch = (struct patch){offset, size, saved_at};
+    buffer->pinned = range_without(buffer->pinned, (struct range){offset, offset + size});
+    return WF_OK;
+}
+
+struct patching {
+    wf_context *context;
+    struct buffer *buffer;
+    int64_t element_size;
+};
+
+static bool save_run(void *state, struct run run, struct run same)
+{
+    (void)same;
+    struct patching *patching = state;
+    int64_t together = !run.axis.table && run.axis.stride == patching->element_size ? run.axis.extent : 1;
+    for (int64_t i = 0; i < run.axis.extent; i += together)
+        if (weft_buffer_save(patching->context, patching->buffer, run.offset + axis_offset(run.axis, i),
+                             together * patching->element_size) != WF_OK)
+            return false;
+    return true;
+}
+
+wf_status weft_buffer_patch(wf_context *context, struct buffer *buffer, const struct layout *region)
+{
+    struct patching patching = {context, buffer, (int64_t)region->dtype->size};
+    buffer_contents(context, buffer);
+    return traverse_all(region, save_run, &patching) ? WF_OK : WF_ERROR_MEMORY;
+}
+
+static void swap_patch(struct buffer *buffer, size_t index)
+{
+    struct patch patch = ((const struct patch *)buffer->patches.bytes)[index];
+    char *restrict present = buffer->bytes + patch.offset, *restrict saved = buffer->saved.bytes + patch.saved_at;
+    for (int64_t i = 0; i < patch.size; i++) {
+        char byte = present[i];
+        present[i] = saved[i];
+        saved[i] = byte;
+    }
+}
+
+void weft_buffer_seek(struct buffer *buffer, size_t version)
+{
+    size_t newest = buffer_version(buffer);
+    while (newest - buffer->undone > version)
+        swap_patch(buffer, newest - ++buffer->undone);
+    while (newest - buffer->undone < version)
+        swap_patch(buffer, newest - buffer->undone--);
+}

@@ -1,0 +1,78 @@
+// The memory behind an array or a gradient, and the old contents of it that tapes have pinned.
+//
+// A buffer is a persistent array. Before pinned bytes are overwritten they go into a patch, and version n is the
+// contents before patch n. Seeking swaps patches with the buffer, so it can go both ways.
+#ifndef WEFT_ARRAY_BUFFER_H
+#define WEFT_ARRAY_BUFFER_H
+
+#include "array/layout.h"
+#include "core/context.h"
+
+struct buffer {
+    char *bytes;
+    int64_t size;
+    bool is_blank;    // it stands for zeros, which are not yet in `bytes`
+    bool is_foreign;  // `bytes` belongs to the program
+    bool is_retired;  // only pins keep it
+    bool is_displaced; // a backward pass has it on a list, to seek it back
+    int pins;
+    struct range pinned;   // the bytes whose present contents a pin may need
+    struct vector patches; // of struct patch
+    struct vector saved;   // their bytes
+    size_t undone;         // the number of patches that are swapped in
+    struct buffer *next_displaced;
+    uint64_t counted; // the serial of the last tally that met it
+};
+
+struct patch {
+    int64_t offset, size;
+    size_t saved_at;
+};
+
+struct pin {
+    struct buffer *buffer; // NULL if nothing is pinned
+    size_t version;
+};
+
+// A blank buffer, or a foreign one over `memory` if that is not NULL. NULL leaves an error on the context.
+struct buffer *weft_buffer_create(wf_context *context, int64_t size, char *memory);
+
+// Gives up a buffer, which lasts until its last pin goes. NULL is ignored.
+void weft_buffer_retire(wf_context *context, struct buffer *buffer);
+
+// Zeroes some of the bytes, or copies them from the same offsets of `source`.
+void weft_transfer_bytes(wf_context *context, char *target, const char *source, struct range range);
+
+// The buffer's bytes, holding what it stands for.
+static inline char *buffer_contents(wf_context *context, struct buffer *buffer)
+{
+    if (buffer->is_blank)
+        weft_transfer_bytes(context, buffer->bytes, NULL, (struct range){0, buffer->size});
+    buffer->is_blank = false;
+    return buffer->bytes;
+}
+
+static inline size_t buffer_version(const struct buffer *buffer)
+{
+    return buffer->patches.size / sizeof(struct patch);
+}
+
+// Keeps the present contents of `range`.
+static inline struct pin buffer_pin(struct buffer *buffer, struct range range)
+{
+    buffer->pins++;
+    buffer->pinned = range_hull(buffer->pinned, range);
+    return (struct pin){buffer, buffer_version(buffer)};
+}
+
+void weft_unpin(wf_context *context, struct pin *pin);
+
+// Saves bytes of a buffer that is not blank, before they are overwritten.
+wf_status weft_buffer_save(wf_context *context, struct buffer *buffer, int64_t offset, int64_t size);
+
+// Saves all the elements of a region.
+wf_status weft_buffer_patch(wf_context *context, struct buffer *buffer, const struct layout *region);
+
+void weft_buffer_seek(struct buffer *buffer, size_t version);
+
+#endif

@@ -1,0 +1,177 @@
+// The life of a storage, and how it changes buffers.
+#include "array/storage.h"
+
+#include "tape/tape.h"
+
+#include <string.h>
+
+// Below this size a patch's bookkeeping costs more than a copy.
+#define SMALL_STORAGE 256
+
+// Patches may outweigh their buffer by this much. Renaming then lets them go with the tapes that need them.
+#define MOST_PATCHED 8
+
+struct storage *weft_storage_create(wf_context *context, const struct layout *root, char *memory)
+{
+    struct storage *storage = weft_allocate(context, sizeof *storage);
+    if (!storage)
+        return NULL;
+    *storage = (struct storage){.size = weft_layout_range(root).end, .handles = 1, .references = 1, .root = *root};
+    storage->buffer = weft_buffer_create(context, storage->size, memory);
+    if (storage->buffer && memory)
+        storage->wrapping = weft_allocate(context, sizeof *storage->wrapping);
+    if (!storage->buffer || (memory && !storage->wrapping)) {
+        weft_buffer_retire(context, storage->buffer);
+        weft_free(context, storage, sizeof *storage);
+        return NULL;
+    }
+    if (memory) {
+        *storage->wrapping = (struct wrapping){.storage = storage, .memory = memory};
+        list_append(&context->wrappings, &storage->wrapping->link);
+    }
+    return storage;
+}
+
+void weft_storage_unreference(wf_context *context, struct storage *storage)
+{
+    if (--storage->references == 0)
+        weft_free(context, storage, sizeof *storage);
+}
+
+void weft_storage_shed(wf_context *context, struct storage *storage)
+{
+    if (storage->handles > 0 || storage->holders > 0)
+        return;
+    weft_buffer_retire(context, storage->buffer);
+    storage->buffer = NULL;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the device writes through the place
+void weft_copy_region(wf_context *context, char *target, const char *source, const struct layout *region)
+{
+    context->device->transfer(context, TRANSFER_COPY, (struct place){target, region},
+                              (struct place){(char *)source, region});
+}
+
+// Moves a foreign buffer into memory of its own.
+static wf_status adopt(wf_context *context, struct storage *storage)
+{
+    struct buffer *buffer = storage->buffer;
+    char *copy = weft_allocate(context, (size_t)buffer->size);
+    if (!copy)
+        return WF_ERROR_MEMORY;
+    weft_copy_region(context, copy, buffer->bytes, &storage->root);
+    buffer->bytes = copy;
+    buffer->is_foreign = false;
+    return WF_OK;
+}
+
+static void unwrap(wf_context *context, struct storage *storage)
+{
+    struct wrapping *wrapping = storage->wrapping;
+    bool is_needed = storage->holders > 0 || storage->buffer->pins > 0;
+    if (wrapping->foreign)
+        weft_buffer_retire(context, wrapping->foreign);
+    else if (is_needed && adopt(context, storage) != WF_OK)
+        weft_spoil_tapes(context);
+    list_remove(&wrapping->link);
+    weft_free(context, wrapping, sizeof *wrapping);
+    storage->wrapping = NULL;
+}
+
+void weft_storage_drop_handle(wf_context *context, struct storage *storage)
+{
+    if (--storage->handles > 0)
+        return;
+    if (storage->gradient) {
+        list_remove(&storage->marked);
+        weft_storage_drop_handle(context, storage->gradient);
+        weft_storage_unreference(context, storage->gradient);
+        storage->gradient = NULL;
+    }
+    if (storage->wrapping)
+        unwrap(context, storage);
+    weft_storage_shed(context, storage);
+}
+
+bool weft_storage_prefers_renaming(const struct storage *storage, int64_t written)
+{
+    const struct buffer *buffer = storage->buffer;
+    return 2 * written >= storage->size || storage->size <= SMALL_STORAGE ||
+           (int64_t)(buffer->saved.size + buffer->patches.size) > MOST_PATCHED * storage->size;
+}
+
+wf_status weft_storage_rename(wf_context *context, struct storage *storage)
+{
+    struct buffer *old = storage->buffer;
+    struct buffer *renamed = weft_buffer_create(context, storage->size, old->is_foreign ? old->bytes : NULL);
+    if (!renamed || (old->is_foreign && adopt(context, storage) != WF_OK)) {
+        weft_buffer_retire(context, renamed);
+        return WF_ERROR_MEMORY;
+    }
+    if (!renamed->is_foreign && !old->is_blank) {
+        weft_transfer_bytes(context, renamed->bytes, old->bytes, (struct range){0, storage->size});
+        renamed->is_blank = false;
+    }
+    weft_buffer_retire(context, old);
+    storage->buffer = renamed;
+    return WF_OK;
+}
+
+wf_status weft_storage_protect(wf_context *context, struct storage *storage, const struct layout *region)
+{
+    if (!range_meets(storage->buffer->pinned, weft_layout_range(region)))
+        return WF_OK;
+    if (weft_storage_prefers_renaming(storage, weft_layout_count(region) * (int64_t)region->dtype->size))
+        return weft_storage_rename(context, storage);
+    return weft_buffer_patch(context, storage->buffer, region);
+}
+
+struct comparison {
+    const char *first, *second;
+    size_t element_size;
+};
+
+static bool run_is_equal(void *state, struct run run, struct run same)
+{
+    (void)same;
+    const struct comparison *comparison = state;
+    size_t size = comparison->element_size;
+    int64_t together = !run.axis.table && run.axis.stride == (int64_t)size ? run.axis.extent : 1;
+    for (int64_t i = 0; i < run.axis.extent; i += together) {
+        int64_t offset = run.offset + axis_offset(run.axis, i);
+        if (memcmp(comparison->first + offset, comparison->second + offset, size * (size_t)together) != 0)
+            return false;
+    }
+    return true;
+}
+
+bool weft_wrapping_differs(const struct wrapping *wrapping, const char *shadow, const struct layout *region)
+{
+    struct comparison comparison = {wrapping->memory, shadow, region->dtype->size};
+    return !traverse_all(region, run_is_equal, &comparison);
+}
+
+wf_status weft_storage_shadow(wf_context *context, struct storage *storage)
+{
+    struct wrapping *wrapping = storage->wrapping;
+    if (!wrapping || wrapping->is_promised || wrapping->foreign)
+        return WF_OK;
+    struct buffer *shadow = weft_buffer_create(context, storage->size, NULL);
+    if (!shadow)
+        return WF_ERROR_MEMORY;
+    weft_copy_region(context, shadow->bytes, wrapping->memory, &storage->root);
+    shadow->is_blank = false;
+    wrapping->foreign = storage->buffer;
+    storage->buffer = shadow;
+    return WF_OK;
+}
+
+void weft_storage_unshadow(wf_context *context, struct storage *storage)
+{
+    if (!storage_is_shadowed(storage))
+        return;
+    weft_buffer_retire(context, storage->buffer);
+    storage->buffer = storage->wrapping->foreign;
+    storage->wrapping->foreign = NULL;
+}

@@ -1,0 +1,76 @@
+// What an array and all its views share: a present buffer, a gradient, and what tapes know of them.
+#ifndef WEFT_ARRAY_STORAGE_H
+#define WEFT_ARRAY_STORAGE_H
+
+#include "array/buffer.h"
+
+struct storage {
+    struct buffer *buffer; // NULL once nobody can ask for the contents
+    int64_t size;
+    struct range ruined;       // what a failed launch left
+    const wf_array *mapped;    // the view that wf_map was given
+    struct wrapping *wrapping; // set if the memory is the program's
+
+    struct slot *slot; // valid for the tape with this serial
+    uint64_t slot_serial;
+    uint64_t left_by;       // the serial of the last tape that read its first contents and overwrote them
+    struct range rewritten; // what has been written since that tape's run
+
+    int handles;    // arrays that the program holds
+    int holders;    // tapes that would read the contents in a replay
+    int references; // all that point here
+
+    struct storage *gradient; // set if it is marked; this counts as a handle
+    struct link marked;
+    struct layout root; // all its elements, each once
+};
+
+// A tape cannot pin memory that may change unseen. So while one records, steps work on a shadow of it.
+struct wrapping {
+    struct link link;
+    struct storage *storage;
+    char *memory;           // where offset 0 is
+    bool is_promised;       // it changes only when mapped, and so needs no shadow
+    struct buffer *foreign; // the buffer over `memory`, while `storage->buffer` is a shadow
+};
+
+// A storage with one handle and one reference, over `memory` if that is not NULL. The root's bytes begin at offset 0.
+struct storage *weft_storage_create(wf_context *context, const struct layout *root, char *memory);
+
+void weft_storage_unreference(wf_context *context, struct storage *storage);
+void weft_storage_drop_handle(wf_context *context, struct storage *storage);
+
+// Gives up the buffer if there is neither a handle nor a holder.
+void weft_storage_shed(wf_context *context, struct storage *storage);
+
+// Whether a write of this many pinned bytes is better met by a new buffer than by a patch.
+bool weft_storage_prefers_renaming(const struct storage *storage, int64_t written);
+
+// Leaves the old contents to the pins, and goes on with a copy.
+wf_status weft_storage_rename(wf_context *context, struct storage *storage);
+
+// Saves what pins need before all of `region` is overwritten.
+wf_status weft_storage_protect(wf_context *context, struct storage *storage, const struct layout *region);
+
+// The bytes that the host should read.
+static inline char *storage_contents(wf_context *context, struct storage *storage)
+{
+    return storage->wrapping ? storage->wrapping->memory : buffer_contents(context, storage->buffer);
+}
+
+static inline bool storage_is_shadowed(const struct storage *storage)
+{
+    return storage->wrapping && storage->wrapping->foreign;
+}
+
+// Copies the region from one block with the storage's layout to another.
+void weft_copy_region(wf_context *context, char *target, const char *source, const struct layout *region);
+
+// Whether the program's memory differs from `shadow` in the region.
+bool weft_wrapping_differs(const struct wrapping *wrapping, const char *shadow, const struct layout *region);
+
+// Both do nothing unless the storage needs a shadow, or has one.
+wf_status weft_storage_shadow(wf_context *context, struct storage *storage);
+void weft_storage_unshadow(wf_context *context, struct storage *storage);
+
+#endif

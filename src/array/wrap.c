@@ -1,0 +1,131 @@
+// Arrays over the program's memory, and the program's access to an array's memory.
+#include "tape/tape.h"
+
+static wf_status apply_strides(wf_context *context, struct layout *root, const int64_t *strides)
+{
+    bool is_given = false;
+    for (int a = 0; a < root->rank; a++)
+        is_given |= strides[a] != 0;
+    for (int a = 0; is_given && a < root->rank; a++) {
+        int64_t limit = (int64_t)POOL_LARGEST / larger(root->axes[a].extent, 1);
+        if (strides[a] > limit || strides[a] < -limit)
+            return weft_fail(context, WF_ERROR_ARGUMENT, "wf_wrap: the size given by the strides %s overflows",
+                             weft_tuple_text(root->rank, strides).text);
+        if (strides[a] % (int64_t)weft_dtype_alignment(root->dtype) != 0)
+            return weft_fail(context, WF_ERROR_ARGUMENT, "wf_wrap: the strides %s, in bytes, are not aligned for %s",
+                             weft_tuple_text(root->rank, strides).text, root->dtype->name);
+        if (root->axes[a].extent > 1)
+            root->axes[a].stride = strides[a];
+    }
+    if (weft_strides_overlap(context, root))
+        weft_report(context, WF_ERROR_ARGUMENT, "wf_wrap: the strides %s make elements overlap",
+                    weft_tuple_text(root->rank, strides).text);
+    return context->status;
+}
+
+// The layout with addresses for offsets.
+static struct layout at_address(struct layout layout, const void *memory)
+{
+    layout.offset += (int64_t)(intptr_t)memory;
+    return layout;
+}
+
+// A write through one of two storages over the same memory would be hidden from the other, and its gradient lost.
+static wf_status check_memory(wf_context *context, const char *name, const struct layout *layout, const void *memory)
+{
+    if (!memory)
+        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_wrap: the %s is NULL", name);
+    if ((uintptr_t)memory % weft_dtype_alignment(layout->dtype) != 0)
+        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_wrap: the %s is not aligned for %s", name, layout->dtype->name);
+    struct layout wanted = at_address(*layout, memory);
+    for (struct link *link = context->wrappings.next; link != &context->wrappings; link = link->next) {
+        const struct wrapping *other = LINKED(link, struct wrapping, link);
+        struct layout taken = at_address(other->storage->root, other->memory);
+        if (weft_layouts_overlap(context, &wanted, &taken)) {
+            weft_report(context, WF_ERROR_ARGUMENT,
+                        "wf_wrap: the %s overlaps memory that is already wrapped: release that array, or take a view of it",
+                        name);
+            break;
+        }
+    }
+    return context->status;
+}
+
+wf_array *wf_wrap(wf_context *context, wf_dtype dtype, wf_shape shape, void *elements, const wf_wrap_options *options)
+{
+    wf_wrap_options given = options ? *options : (wf_wrap_options){0};
+    if (weft_check_new_array(context, "wf_wrap", dtype, &shape) != WF_OK)
+        return NULL;
+    struct layout layout = weft_packed_layout(dtype, shape);
+    if (apply_strides(context, &layout, given.strides) != WF_OK ||
+        check_memory(context, "memory", &layout, elements) != WF_OK)
+        return NULL;
+    struct layout root = layout;
+    root.offset = -weft_layout_range(&layout).begin;
+    wf_array *array = weft_array_create(context, &root, (char *)elements - root.offset);
+    if (!array)
+        return NULL;
+    array->storage->wrapping->is_promised = given.writes_only_when_mapped;
+    if (!given.gradient)
+        return array;
+    if (check_memory(context, "gradient's memory", &layout, given.gradient) != WF_OK ||
+        weft_array_mark(array, (char *)given.gradient - root.offset) != WF_OK) {
+        wf_release(array);
+        return NULL;
+    }
+    array->storage->gradient->wrapping->is_promised = given.writes_only_when_mapped;
+    return array;
+}
+
+static wf_status prepare_to_map(wf_array *array)
+{
+    TRY(array_status(array));
+    wf_context *context = array->context;
+    if (weft_layout_has_table(&array->layout) || !(array->is_packed || array->storage->wrapping))
+        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_map: the view is not packed: map the whole array");
+    TRY(weft_check_writable("wf_map", "array", array, false));
+    if (context->tape && weft_tape_follows(context->tape, array))
+        return weft_fail(context, WF_ERROR_TAPE,
+                         "wf_map: the array carries a gradient, which would not follow what the host does with it: use "
+                         "wf_peek or wf_write");
+    TRY(weft_array_expose("wf_map", array, true));
+    return weft_storage_protect(context, array->storage, &array->layout);
+}
+
+void *wf_map(wf_array *array)
+{
+    if (prepare_to_map(array) != WF_OK)
+        return NULL;
+    array->storage->mapped = array;
+    return storage_contents(array->context, array->storage) + array->layout.offset;
+}
+
+static wf_status record_contents(wf_array *array)
+{
+    wf_context *context = array->context;
+    TRY(context->status);
+    void *elements = weft_allocate(context, array_bytes(array));
+    if (!elements)
+        return WF_ERROR_MEMORY;
+    weft_array_fetch(array, elements);
+    wf_status status = weft_array_write("wf_unmap", array, elements);
+    weft_free(context, elements, array_bytes(array));
+    return status;
+}
+
+wf_status wf_unmap(wf_array *array)
+{
+    if (!array)
+        return WF_ERROR_ARGUMENT;
+    wf_context *context = array->context;
+    struct storage *storage = array->storage;
+    if (storage->mapped != array) {
+        weft_report(context, WF_ERROR_ARGUMENT, "wf_unmap: the array is not mapped");
+        return context->status;
+    }
+    storage->mapped = NULL;
+    storage->rewritten = range_hull(storage->rewritten, array->range);
+    if (context->tape && record_contents(array) != WF_OK)
+        context->tape->is_spoiled = true;
+    return context->status;
+}

@@ -1,0 +1,112 @@
+// Opening and closing contexts, and reporting their errors.
+#include "core/context.h"
+
+#include "array/array.h"
+#include "tape/tape.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void print_error(wf_status status, const char *message, void *user)
+{
+    (void)status;
+    (void)user;
+    fprintf(stderr, "weft: %s\n", message);
+}
+
+void weft_report(wf_context *context, wf_status status, const char *format, ...)
+{
+    if (context->status != WF_OK)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(context->message, sizeof context->message, format, arguments);
+    va_end(arguments);
+    context->status = status;
+    if (context->handler)
+        context->handler(status, context->message, context->handler_user);
+}
+
+struct tuple_text weft_tuple_text(int count, const int64_t *numbers)
+{
+    struct tuple_text tuple = {"("};
+    size_t used = 1;
+    for (int i = 0; i < count; i++)
+        used += (size_t)snprintf(tuple.text + used, sizeof tuple.text - used, "%s%" PRId64, i ? ", " : "", numbers[i]);
+    tuple.text[used] = ')';
+    return tuple;
+}
+
+static void open_device(wf_context *context, const char *name)
+{
+    if (!name)
+        name = getenv("WEFT_DEVICE");
+    if (name && *name && strcmp(name, "cpu") != 0)
+        weft_report(context, WF_ERROR_DEVICE, "the device '%s' is not available: this build has only 'cpu'", name);
+    else if (weft_cpu_device.open(context) == WF_OK)
+        context->device = &weft_cpu_device;
+}
+
+wf_context *wf_context_create(const char *device)
+{
+    wf_context *context = weft_system_allocate(sizeof *context);
+    if (!context) {
+        print_error(WF_ERROR_MEMORY, wf_error(NULL), NULL);
+        return NULL;
+    }
+    *context = (wf_context){.handler = print_error};
+    list_clear(&context->arrays);
+    list_clear(&context->tapes);
+    list_clear(&context->marked);
+    list_clear(&context->wrappings);
+    open_device(context, device);
+    return context;
+}
+
+void wf_context_destroy(wf_context *context)
+{
+    if (!context)
+        return;
+    while (!list_is_empty(&context->tapes))
+        wf_tape_destroy(LINKED(context->tapes.next, wf_tape, link));
+    while (!list_is_empty(&context->arrays))
+        wf_release(LINKED(context->arrays.next, wf_array, link));
+    if (context->device)
+        context->device->close(context);
+    wf_context_trim(context);
+    free(context);
+}
+
+wf_status wf_sync(wf_context *context)
+{
+    return context_status(context);
+}
+
+const char *wf_error(const wf_context *context)
+{
+    return context ? context->message : "the context is NULL, as it is when there is no memory to create one";
+}
+
+void wf_clear_error(wf_context *context)
+{
+    if (!context || !context->device)
+        return;
+    context->status = WF_OK;
+    context->message[0] = '\0';
+}
+
+void wf_set_error_handler(wf_context *context, wf_error_handler handler, void *user)
+{
+    if (!context)
+        return;
+    context->handler = handler;
+    context->handler_user = user;
+}
+
+wf_memory_stats wf_context_memory(const wf_context *context)
+{
+    return context ? context->pool.stats : (wf_memory_stats){0};
+}

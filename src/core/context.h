@@ -1,0 +1,54 @@
+// The context, which holds all state that changes, and its sticky error.
+#ifndef WEFT_CORE_CONTEXT_H
+#define WEFT_CORE_CONTEXT_H
+
+#include "core/device.h"
+#include "core/list.h"
+#include "core/pool.h"
+
+struct wf_context {
+    wf_status status;
+    const struct device *device; // NULL if it could not be opened
+    void *device_state;
+    int threads;
+    wf_isa isa;
+
+    wf_tape *tape; // the one that is recording, paused or replaying
+    uint64_t serial; // the last one given out
+    struct link arrays, tapes, marked, wrappings;
+
+    struct pool pool;
+    wf_error_handler handler;
+    void *handler_user;
+    char message[1024];
+};
+
+// Sets the context's error unless it has one.
+__attribute__((format(printf, 3, 4), cold)) void weft_report(wf_context *context, wf_status status, const char *format,
+                                                             ...);
+
+// The same, as an expression whose value is `status`.
+#define weft_fail(context, status, ...) (weft_report(context, status, __VA_ARGS__), (status))
+
+// Returns from the calling function with a status other than WF_OK.
+#define TRY(call)                  \
+    do {                           \
+        wf_status tried_ = (call); \
+        if (tried_ != WF_OK)       \
+            return tried_;         \
+    } while (0)
+
+// What a public function returns at once.
+static inline wf_status context_status(const wf_context *context)
+{
+    return context ? context->status : WF_ERROR_ARGUMENT;
+}
+
+// A few numbers in brackets, for a message.
+struct tuple_text {
+    char text[WF_MAX_RANK * 22 + 3];
+};
+
+struct tuple_text weft_tuple_text(int count, const int64_t *numbers);
+
+#endif

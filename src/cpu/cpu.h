@@ -1,0 +1,81 @@
+// The CPU device: logical workers, and arithmetic on runs of elements.
+#ifndef WEFT_CPU_CPU_H
+#define WEFT_CPU_CPU_H
+
+#include "launch/launch.h"
+
+// What a worker keeps from launch to launch. Each has cache lines of its own.
+struct worker {
+    _Alignas(POOL_ALIGNMENT) wf_work work; // first, so that callbacks find the rest
+    bool has_failed;
+    wf_fault fault;      // of its lowest thread that failed
+    struct watch *watch; // for `work.touch`
+    wf_scratch sums;     // its private copies
+    wf_scratch memory;   // of struct remembered
+    size_t remembered_count;
+    wf_argument arguments[WF_MAX_ARRAYS];
+    struct range copied[WF_MAX_ARRAYS]; // the elements of each array that it has a private copy of
+};
+
+struct remembered {
+    int64_t thread, value;
+};
+
+struct cpu {
+    struct worker *workers;
+    int worker_count;
+};
+
+// Makes sure that there are this many workers.
+wf_status weft_cpu_hire(wf_context *context, int count);
+
+bool weft_cpu_grow(wf_work *work, wf_scratch *scratch, size_t bytes);
+
+// Calls `task` for each phase and each worker. A phase begins when the last has ended. The division among OpenMP's
+// threads, however few it grants, does not change the result.
+void weft_cpu_parallel(const wf_context *context, int workers, int phases, void (*task)(void *state, int worker, int phase),
+                       void *state);
+
+wf_status weft_cpu_launch(wf_context *context, struct launch_call *call);
+
+// How a launch is divided. Each worker has a slab of the grid, in two halves.
+struct plan {
+    int workers;
+    int axis;            // that is cut
+    int64_t unit, units; // cuts fall on multiples of `unit`
+    bool is_phased;      // all first halves must end before a second begins
+    uint64_t copied;     // the sums of which the workers past the first have private copies
+    uint64_t all_copied; // those of which the first has one too
+};
+
+// `reach` is filled in unless the plan is for one worker with no copies.
+struct plan weft_cpu_plan(const wf_context *context, const struct launch_call *call, int width, wf_reach *reach);
+
+// The threads from half `first` up to half `end`, counting over all workers.
+struct box weft_plan_threads(const struct plan *plan, const struct launch *launch, int first, int end);
+
+// The indices with which a call updates one of its sums.
+static inline const wf_index_range *sum_indices(const struct launch_call *call, const wf_reach *reach, int array)
+{
+    return call->pass == PASS_ADJOINT ? reach[array].read : reach[array].write;
+}
+
+// Runs the whole forward call on one worker, which checks and saves the elements that are touched.
+bool weft_cpu_run_watched(wf_context *context, const struct launch_call *call, struct worker *worker, wf_entry entry);
+
+// Elements along one axis in memory.
+struct strand {
+    char *bytes;
+    struct axis axis;
+};
+
+void weft_cpu_combine(enum transfer transfer, wf_dtype dtype, struct strand target, struct strand source);
+bool weft_cpu_has_nan(wf_dtype dtype, struct strand strand);
+void weft_cpu_share_ties(wf_context *context, const struct ties *ties);
+
+static inline struct strand packed_strand(char *bytes, wf_dtype dtype, int64_t count)
+{
+    return (struct strand){bytes, {count, (int64_t)dtype->size, NULL}};
+}
+
+#endif

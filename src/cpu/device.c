@@ -1,0 +1,201 @@
+// The CPU's threads and instruction sets, and its transfers.
+#include "cpu/cpu.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+// A worker is worth starting for about this many bytes.
+#define TRANSFER_GRAIN ((int64_t)96 << 10)
+
+static const char *const isa_names[WF_ISA_COUNT] = {"baseline", "avx2", "avx512"};
+
+static wf_isa best_isa(void)
+{
+#ifdef __x86_64__
+    __builtin_cpu_init();
+    // Every CPU with these three has F16C too.
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
+        return WF_ISA_BASELINE;
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl") ||
+        !__builtin_cpu_supports("avx512bw"))
+        return WF_ISA_AVX2;
+    return WF_ISA_AVX512;
+#else
+    return WF_ISA_BASELINE;
+#endif
+}
+
+static wf_status choose_isa(wf_context *context)
+{
+    const char *wanted = getenv("WEFT_ISA");
+    context->isa = best_isa();
+    if (!wanted || !*wanted)
+        return WF_OK;
+    for (int isa = 0; isa < WF_ISA_COUNT; isa++) {
+        if (strcmp(wanted, isa_names[isa]) != 0)
+            continue;
+        if (isa > (int)context->isa)
+            return weft_fail(context, WF_ERROR_DEVICE, "WEFT_ISA asks for %s, which this CPU lacks", wanted);
+        context->isa = (wf_isa)isa;
+        return WF_OK;
+    }
+    return weft_fail(context, WF_ERROR_DEVICE, "WEFT_ISA is '%s', but must be baseline, avx2 or avx512", wanted);
+}
+
+const char *wf_instruction_set(const wf_context *context)
+{
+    return isa_names[context ? context->isa : WF_ISA_BASELINE];
+}
+
+wf_status wf_set_threads(wf_context *context, int threads)
+{
+    TRY(context_status(context));
+    if (threads < 0 || threads > WF_MAX_THREADS)
+        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_set_threads: %d is not from 0 to %d", threads, WF_MAX_THREADS);
+    context->threads = threads ? threads : (int)smaller(omp_get_max_threads(), WF_MAX_THREADS);
+    return WF_OK;
+}
+
+int wf_threads(const wf_context *context)
+{
+    return context ? context->threads : 0;
+}
+
+static wf_status open_cpu(wf_context *context)
+{
+    TRY(choose_isa(context));
+    TRY(wf_set_threads(context, 0));
+    struct cpu *cpu = context->device_state = weft_allocate(context, sizeof *cpu);
+    if (!cpu)
+        return WF_ERROR_MEMORY;
+    *cpu = (struct cpu){0};
+    return WF_OK;
+}
+
+static void close_cpu(wf_context *context)
+{
+    struct cpu *cpu = context->device_state;
+    for (int w = 0; w < cpu->worker_count; w++) {
+        struct worker *worker = &cpu->workers[w];
+        free(worker->work.locals.bytes);
+        free(worker->work.stack.bytes);
+        free(worker->work.journal.bytes);
+        free(worker->sums.bytes);
+        free(worker->memory.bytes);
+    }
+    weft_free(context, cpu->workers, (size_t)cpu->worker_count * sizeof *cpu->workers);
+    weft_free(context, cpu, sizeof *cpu);
+}
+
+bool weft_cpu_grow(wf_work *work, wf_scratch *scratch, size_t bytes)
+{
+    (void)work;
+    if (bytes <= scratch->capacity)
+        return true;
+    size_t capacity = bytes > 2 * scratch->capacity ? bytes : 2 * scratch->capacity;
+    char *grown = weft_system_allocate(capacity);
+    if (!grown)
+        return false;
+    if (scratch->bytes)
+        memcpy(grown, scratch->bytes, scratch->capacity);
+    free(scratch->bytes);
+    *scratch = (wf_scratch){grown, capacity};
+    return true;
+}
+
+wf_status weft_cpu_hire(wf_context *context, int count)
+{
+    struct cpu *cpu = context->device_state;
+    struct worker *workers = weft_allocate(context, (size_t)count * sizeof *workers);
+    if (!workers)
+        return WF_ERROR_MEMORY;
+    for (int w = 0; w < count; w++)
+        workers[w] = w < cpu->worker_count ? cpu->workers[w] : (struct worker){.work.grow = weft_cpu_grow};
+    weft_free(context, cpu->workers, (size_t)cpu->worker_count * sizeof *workers);
+    *cpu = (struct cpu){workers, count};
+    return WF_OK;
+}
+
+void weft_cpu_parallel(const wf_context *context, int workers, int phases, void (*task)(void *state, int worker, int phase),
+                       void *state)
+{
+    if (workers == 1) {
+        for (int phase = 0; phase < phases; phase++)
+            task(state, 0, phase);
+        return;
+    }
+    // The team is always the same size, since OpenMP ends and starts threads when it changes.
+#pragma omp parallel num_threads(context->threads)
+    for (int phase = 0; phase < phases; phase++) {
+        if (phase > 0) {
+#pragma omp barrier
+        }
+        for (int worker = omp_get_thread_num(); worker < workers; worker += omp_get_num_threads())
+            task(state, worker, phase);
+    }
+}
+
+// ---- Work on all elements of one or two places
+
+struct sweep {
+    struct place first, second;
+    run_visitor *visit;
+    enum transfer transfer;
+    int64_t count;
+    int workers;
+    bool *stopped; // for each worker
+};
+
+static void sweep_piece(void *state, int worker, int phase)
+{
+    (void)phase;
+    struct sweep *sweep = state;
+    struct range piece = sweep->workers > 1 ? range_piece(sweep->count, worker, sweep->workers) : (struct range){0, sweep->count};
+    sweep->stopped[worker] = !weft_traverse(sweep->first.layout, sweep->second.layout, piece, sweep->visit, sweep);
+}
+
+// Returns whether a visit stopped it.
+static bool run_sweep(const wf_context *context, struct sweep sweep, bool is_serial)
+{
+    bool stopped[WF_MAX_THREADS];
+    sweep.stopped = stopped;
+    sweep.count = weft_layout_count(sweep.first.layout);
+    int64_t grains = sweep.count * (int64_t)sweep.first.layout->dtype->size / TRANSFER_GRAIN;
+    int workers = sweep.workers = is_serial ? 1 : (int)larger(1, smaller(grains, context->threads));
+    weft_cpu_parallel(context, workers, 1, sweep_piece, &sweep);
+    return memchr(stopped, true, (size_t)workers) != NULL;
+}
+
+static bool transfer_run(void *state, struct run target, struct run source)
+{
+    const struct sweep *sweep = state;
+    weft_cpu_combine(sweep->transfer, sweep->first.layout->dtype, (struct strand){sweep->first.bytes + target.offset, target.axis},
+                     (struct strand){sweep->second.bytes + source.offset, source.axis});
+    return true;
+}
+
+static void transfer(wf_context *context, enum transfer kind, struct place target, struct place source)
+{
+    struct sweep sweep = {.first = target, .second = kind == TRANSFER_ZERO ? target : source, .visit = transfer_run, .transfer = kind};
+    run_sweep(context, sweep, target.layout->may_repeat);
+}
+
+static bool run_lacks_nan(void *state, struct run run, struct run same)
+{
+    (void)same;
+    const struct sweep *sweep = state;
+    return !weft_cpu_has_nan(sweep->first.layout->dtype, (struct strand){sweep->first.bytes + run.offset, run.axis});
+}
+
+static bool finds_nan(wf_context *context, struct place place)
+{
+    return run_sweep(context, (struct sweep){.first = place, .second = place, .visit = run_lacks_nan}, false);
+}
+
+const struct device weft_cpu_device = {.open = open_cpu,
+                                       .close = close_cpu,
+                                       .transfer = transfer,
+                                       .finds_nan = finds_nan,
+                                       .share_ties = weft_cpu_share_ties,
+                                       .launch = weft_cpu_launch};

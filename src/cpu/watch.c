@@ -1,0 +1,66 @@
+// Watching each access of a launch: to find races that no proof rules out, and to save the few elements that it writes.
+#include "core/map.h"
+#include "cpu/cpu.h"
+
+// What is known of an element: the first thread to touch it, above these bits.
+enum { TOUCHED = 1, WRITTEN = 2, SHARED = 4, THREAD_SHIFT = 3 };
+
+struct watch {
+    wf_context *context;
+    const struct launch_call *call;
+    struct map elements[WF_MAX_ARRAYS];
+};
+
+static struct tuple_text point_text(int rank, const int64_t *extent, int64_t position)
+{
+    int64_t point[WF_MAX_RANK];
+    for (int a = rank - 1; a >= 0; a--) {
+        point[a] = position % extent[a];
+        position /= extent[a];
+    }
+    return weft_tuple_text(rank, point);
+}
+
+static bool check_touch(struct watch *watch, const wf_site *site, int array, int64_t thread, int64_t element, bool writes)
+{
+    int64_t *state = weft_map_enter(watch->context, &watch->elements[array], element);
+    if (!state)
+        return false;
+    if (!*state)
+        *state = thread << THREAD_SHIFT | TOUCHED;
+    int64_t first = *state >> THREAD_SHIFT;
+    *state |= (writes ? WRITTEN : 0) | (first != thread ? SHARED : 0);
+    if (!(*state & WRITTEN) || !(*state & SHARED))
+        return true;
+    const struct launch *launch = watch->call->launch;
+    const wf_array_parameter *parameter = &launch->kernel->arrays[array];
+    weft_report(watch->context, WF_ERROR_RACE, "%s:%d: %s: a race: thread %s %s element %s of '%s', which %s%s %s", site->file, site->line,
+                launch->kernel->name, point_text(launch->grid_rank, launch->grid, thread).text, writes ? "writes" : "reads",
+                point_text(parameter->rank, watch->call->arguments[array].extent, element).text, parameter->name,
+                first != thread ? "thread " : "another thread", first != thread ? point_text(launch->grid_rank, launch->grid, first).text : "",
+                writes ? "also uses" : "writes");
+    return false;
+}
+
+static bool touch(wf_work *work, const wf_site *site, int array, int64_t thread, int64_t element, bool writes)
+{
+    struct watch *watch = ((struct worker *)work)->watch;
+    const struct launch_call *call = watch->call;
+    if ((call->checked & bit(array)) && !check_touch(watch, site, array, thread, element, writes))
+        return false;
+    return !writes || !(call->journaled & bit(array)) || weft_launch_save(watch->context, call->launch, array, element) == WF_OK;
+}
+
+bool weft_cpu_run_watched(wf_context *context, const struct launch_call *call, struct worker *worker, wf_entry entry)
+{
+    struct watch watch = {.context = context, .call = call};
+    worker->watch = &watch;
+    worker->work.touch = touch;
+    worker->work.watched = call->checked | call->journaled;
+    bool has_finished = entry(&worker->work);
+    worker->work.watched = 0;
+    worker->watch = NULL;
+    for (uint64_t rest = call->checked; rest; rest &= rest - 1)
+        weft_map_clear(context, &watch.elements[lowest(rest)]);
+    return has_finished;
+}

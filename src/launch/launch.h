@@ -1,0 +1,58 @@
+// A launch as a step, and as what a device is asked to run.
+#ifndef WEFT_LAUNCH_LAUNCH_H
+#define WEFT_LAUNCH_LAUNCH_H
+
+#include "launch/reach.h"
+#include "tape/step.h"
+
+// Its arrays are all packed.
+struct launch {
+    struct step step;
+    const wf_kernel *kernel;
+    int grid_rank;
+    int64_t grid[WF_MAX_RANK], threads;
+    double cost;        // of one thread
+    uint64_t unproved;  // the plainly written arrays that may have a race
+    uint64_t exclusive; // those in which no two threads touch one element
+    _Alignas(16) char values[];
+};
+
+enum launch_pass { PASS_FORWARD, PASS_ADJOINT, PASS_COUNT_TIES };
+
+struct launch_call {
+    const struct launch *launch;
+    enum launch_pass pass;
+    wf_path path;
+    wf_argument *arguments;
+    uint64_t gradients;
+    uint64_t sums;    // the arrays in which threads may update one element: by `data` forward, else by `gradient_sum`
+    uint64_t blank;   // the sums that the device must first zero, all of each array
+    uint64_t aliased; // the sums that share memory with another array's gradient
+    bool is_serial;   // the threads must not run side by side
+
+    uint64_t checked;   // forward: the arrays to check for races
+    uint64_t journaled; // forward: the arrays whose elements go to weft_launch_save before they are written
+    // Forward, if not NULL: append the position of each thread's first remembered value, then the values, as int64_t.
+    struct vector *memory;
+    const int64_t *remembered; // backward: what was appended
+
+    bool has_begun; // set by the device once it may have written
+};
+
+extern const struct step_type weft_launch_type;
+
+wf_status weft_launch_save(wf_context *context, const struct launch *launch, int array, int64_t element);
+
+// Reports a thread's failure.
+wf_status weft_launch_fault(wf_context *context, const struct launch *launch, const wf_fault *fault);
+
+static inline struct box launch_threads(const struct launch *launch)
+{
+    const int64_t *grid = launch->grid;
+    return (struct box){{{0, grid[0]}, {0, grid[1]}, {0, grid[2]}, {0, grid[3]}}};
+}
+
+// Narrows the layout of one of the kernel's arrays to the box that may be written, or touched at all.
+void weft_launch_narrow(const struct step *step, int array, bool written, struct layout *region);
+
+#endif

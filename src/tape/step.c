@@ -1,0 +1,210 @@
+// The one path by which arrays are written: checks, the tape, saving what is pinned, and the step itself.
+#include "tape/tape.h"
+
+void *weft_step_create(wf_context *context, const struct step_type *type, const char *name, size_t size,
+                       int operand_count)
+{
+    size_t operands_at = (size + _Alignof(struct operand) - 1) & ~(_Alignof(struct operand) - 1);
+    size = operands_at + (size_t)operand_count * sizeof(struct operand);
+    struct step *step = weft_allocate(context, size);
+    if (!step)
+        return NULL;
+    step->type = type;
+    step->name = name;
+    step->size = size;
+    step->operands = (struct operand *)((char *)step + operands_at);
+    step->operand_count = operand_count;
+    step->is_launch = step->observes = step->has_adjoint = false;
+    step->sources = step->targets = step->starts = 0;
+    step->notes = (struct vector){0};
+    return step;
+}
+
+void weft_step_forget(wf_context *context, struct step *step)
+{
+    for (int k = 0; k < step->operand_count; k++)
+        if (step->operands[k].saved.buffer)
+            weft_unpin(context, &step->operands[k].saved);
+    vector_clear(context, &step->notes);
+}
+
+void weft_step_destroy(wf_context *context, struct step *step)
+{
+    weft_step_forget(context, step);
+    for (int k = 0; k < step->operand_count; k++)
+        array_unreference(step->operands[k].array);
+    weft_free(context, step, step->size);
+}
+
+static struct layout region_of(const struct step *step, int index, bool written)
+{
+    struct layout region = step->operands[index].array->layout;
+    if (step->type->narrow)
+        step->type->narrow(step, index, written, &region);
+    return region;
+}
+
+// Brings the shadow of wrapped memory up to date where the step will touch it.
+static wf_status refresh_shadow(wf_tape *tape, const struct step *step, int index)
+{
+    wf_context *context = tape->context;
+    const struct operand *operand = &step->operands[index];
+    struct storage *storage = operand->array->storage;
+    if (!storage_is_shadowed(storage)) {
+        if (tape->pauses > 0)
+            return WF_OK;
+        return tape_slot(tape, storage) ? weft_storage_shadow(context, storage) : WF_ERROR_MEMORY;
+    }
+    if (range_is_empty(operand->read) && (operand->flags & OPERAND_COMPLETE))
+        return WF_OK;
+    struct layout region = region_of(step, index, false);
+    if (!weft_wrapping_differs(storage->wrapping, storage->buffer->bytes, &region))
+        return WF_OK;
+    if (operand->array->is_real && range_meets(storage->slot->active, weft_layout_range(&region)))
+        return weft_fail(context, WF_ERROR_TAPE,
+                         "%s: '%s' carries a gradient, but its wrapped memory changed unannounced: use wf_write",
+                         step->name, operand->name);
+    tape->forbids_replay = "wrapped memory changed unannounced during the recording";
+    TRY(weft_storage_protect(context, storage, &region));
+    weft_copy_region(context, storage->buffer->bytes, storage->wrapping->memory, &region);
+    return WF_OK;
+}
+
+static wf_status check_operands(wf_context *context, const struct step *step)
+{
+    for (int k = 0; k < step->operand_count; k++) {
+        const struct operand *operand = &step->operands[k];
+        struct storage *storage = operand->array->storage;
+        if (storage->mapped || !range_is_empty(storage->ruined))
+            TRY(weft_check_usable(step->name, operand->name, operand->array, operand->read));
+        if (storage->wrapping && !storage->wrapping->is_promised && context->tape)
+            TRY(refresh_shadow(context->tape, step, k));
+        // A replay meets temporaries that have been released.
+        if (!storage->buffer && !(storage->buffer = weft_buffer_create(context, storage->size, NULL)))
+            return WF_ERROR_MEMORY;
+    }
+    return WF_OK;
+}
+
+// Whether it can write into a new buffer without the old contents being copied there.
+static bool starts_afresh(const struct operand *operand)
+{
+    return operand_replaces_all(operand) && !operand->array->storage->buffer->is_foreign &&
+           (range_is_empty(operand->read) || (operand->flags & OPERAND_STREAMS));
+}
+
+// Saves what pins need of the bytes that an operand will write.
+static wf_status protect(wf_context *context, const struct step *step, int index, struct step_call *call)
+{
+    const struct operand *operand = &step->operands[index];
+    struct storage *storage = operand->array->storage;
+    if (!range_meets(storage->buffer->pinned, operand->write))
+        return WF_OK;
+    if ((operand->flags & OPERAND_SPARSE) && !weft_storage_prefers_renaming(storage, 0)) {
+        buffer_contents(context, storage->buffer);
+        call->journaled |= bit(index);
+        return WF_OK;
+    }
+    struct layout region = region_of(step, index, true);
+    return weft_storage_protect(context, storage, &region);
+}
+
+// The operands in `afresh` get a new buffer, which their storage takes only once the step has run. So a refusal loses
+// nothing.
+static wf_status bind(wf_context *context, const struct step *step, struct step_call *call, uint64_t *afresh)
+{
+    for (int k = 0; k < step->operand_count; k++) {
+        const struct operand *operand = &step->operands[k];
+        const struct storage *storage = operand->array->storage;
+        if (range_is_empty(operand->write) || storage->buffer->pins == 0)
+            continue;
+        if (!starts_afresh(operand))
+            TRY(protect(context, step, k, call));
+        else if ((call->bindings[k].data = weft_buffer_create(context, storage->size, NULL)))
+            *afresh |= bit(k);
+        else
+            return WF_ERROR_MEMORY;
+    }
+    for (int k = 0; k < step->operand_count; k++) {
+        call->bindings[k].source = step->operands[k].array->storage->buffer;
+        if (!(*afresh & bit(k)))
+            call->bindings[k].data = call->bindings[k].source;
+    }
+    return WF_OK;
+}
+
+void weft_ruin(wf_array *array, struct range range)
+{
+    array->storage->ruined = range_hull(array->storage->ruined, range);
+    wf_tape *tape = array->context->tape;
+    if (tape && !tape->is_replaying)
+        tape->is_spoiled = true;
+}
+
+static void note_write(wf_context *context, const struct step *step, int index)
+{
+    const struct operand *operand = &step->operands[index];
+    struct storage *storage = operand->array->storage;
+    storage->rewritten = range_hull(storage->rewritten, operand->write);
+    if (!range_is_empty(storage->ruined) &&
+        ((operand->flags & OPERAND_SOLID) ||
+         ((operand->flags & OPERAND_COMPLETE) && range_contains(operand->write, storage->ruined))))
+        storage->ruined = range_without(storage->ruined, operand->write);
+    if (storage_is_shadowed(storage)) {
+        struct layout region = region_of(step, index, true);
+        weft_copy_region(context, storage->wrapping->memory, storage->buffer->bytes, &region);
+    }
+}
+
+static wf_status bind_and_run(wf_context *context, struct step *step, bool is_recorded)
+{
+    struct step_call call;
+    call.is_recorded = is_recorded;
+    call.failed_midway = false;
+    call.journaled = 0;
+    uint64_t afresh = 0;
+    wf_status status = bind(context, step, &call, &afresh);
+    if (status == WF_OK)
+        status = step->type->run(context, step, &call);
+    for (; afresh; afresh &= afresh - 1) {
+        struct binding *binding = &call.bindings[lowest(afresh)];
+        if (status == WF_OK)
+            step->operands[lowest(afresh)].array->storage->buffer = binding->data;
+        weft_buffer_retire(context, status == WF_OK ? binding->source : binding->data);
+    }
+    for (int k = 0; k < step->operand_count; k++) {
+        if (call.failed_midway)
+            weft_ruin(step->operands[k].array, step->operands[k].write);
+        else if (status == WF_OK && !range_is_empty(step->operands[k].write))
+            note_write(context, step, k);
+    }
+    return status;
+}
+
+wf_status weft_step_run(wf_context *context, struct step *step)
+{
+    wf_tape *tape = context->tape;
+    TRY(check_operands(context, step));
+    if (!tape)
+        return bind_and_run(context, step, false);
+    if (tape->pauses > 0) {
+        TRY(weft_tape_check_paused(tape, step));
+        TRY(bind_and_run(context, step, false));
+        return weft_tape_note_paused(tape, step);
+    }
+    struct activity activity;
+    TRY(weft_tape_prepare(tape, step, &activity));
+    TRY(bind_and_run(context, step, true));
+    weft_tape_commit(step, &activity);
+    return WF_OK;
+}
+
+wf_status weft_step_submit(wf_context *context, struct step *step)
+{
+    wf_status status = weft_step_run(context, step);
+    if (status == WF_OK && context_records(context))
+        weft_tape_append(context->tape, step);
+    else
+        weft_step_destroy(context, step);
+    return status;
+}

@@ -1,0 +1,100 @@
+// A tape is a list of steps, and a slot for each storage that they use.
+#ifndef WEFT_TAPE_TAPE_H
+#define WEFT_TAPE_TAPE_H
+
+#include "tape/step.h"
+
+// What one tape knows of one storage. Ranges are bytes of the storage.
+struct slot {
+    struct storage *storage;
+    struct slot *next;
+    struct step *last_step;
+    struct range input;   // it holds all that was read before the tape had set it
+    struct range changed; // it holds all of `input` that was overwritten later
+    bool is_set_while_paused;
+
+    // In the present run.
+    bool is_marked;
+    bool is_connected;    // it was at some time computed from a marked array, though perhaps with no gradient
+    bool is_computed;     // a step wrote it
+    struct range active;  // it holds all that carries a gradient
+    struct range written; // all of this has been overwritten
+    struct range kept;    // `first` has all of this
+    struct pin first;     // the first contents of `changed`
+    struct pin last;      // of wrapped memory that changed: what the run left
+
+    // In a backward pass.
+    struct buffer *gradient; // NULL means zero
+    struct range live;       // the gradient is zero outside it
+};
+
+struct wf_tape {
+    wf_context *context;
+    struct link link;
+    uint64_t serial;
+    wf_tape_options options;
+    struct step *first_step, *last_step;
+    struct slot *slots;
+    int pauses;
+    bool is_replaying;
+    bool is_spoiled;            // it lacks something that happened
+    bool replay_failed;         // a later replay can mend this
+    bool observes;              // some step does
+    const char *forbids_replay; // the reason, if there is one
+    wf_tape_statistics stats;
+};
+
+static inline bool context_records(const wf_context *context)
+{
+    return context->tape && context->tape->pauses == 0;
+}
+
+// These two need the tape to be the last one given to weft_tape_claim_slots, or the one that records.
+static inline struct slot *tape_find_slot(const wf_tape *tape, const struct storage *storage)
+{
+    return storage->slot_serial == tape->serial ? storage->slot : NULL;
+}
+
+struct slot *weft_tape_add_slot(wf_tape *tape, struct storage *storage);
+
+// NULL leaves an error on the context.
+static inline struct slot *tape_slot(wf_tape *tape, struct storage *storage)
+{
+    return storage->slot_serial == tape->serial ? storage->slot : weft_tape_add_slot(tape, storage);
+}
+
+// Points the storages at this tape's slots.
+void weft_tape_claim_slots(wf_tape *tape);
+
+// Checks that the tape has ended and is whole, and that no other records.
+wf_status weft_tape_check_idle(const char *function, const wf_tape *tape);
+
+void weft_spoil_tapes(wf_context *context);
+
+// How a step changes what carries a gradient.
+struct activity {
+    uint64_t gains; // the operands into which one flows
+    bool is_connected;
+};
+
+// Before a recorded step runs: finds what its adjoint must do, and pins what that will read.
+wf_status weft_tape_prepare(wf_tape *tape, struct step *step, struct activity *activity);
+
+// After it has run.
+void weft_tape_commit(struct step *step, const struct activity *activity);
+
+void weft_tape_append(wf_tape *tape, struct step *step);
+
+// Before and after a step that runs while the tape is paused.
+wf_status weft_tape_check_paused(wf_tape *tape, struct step *step);
+wf_status weft_tape_note_paused(wf_tape *tape, const struct step *step);
+
+wf_status weft_refuse_paused_write(const wf_tape *tape, const struct step *step, const struct operand *operand);
+
+// Whether the array carries a gradient.
+bool weft_tape_follows(const wf_tape *tape, const wf_array *array);
+
+// The host is about to see the array.
+void weft_tape_note_look(wf_tape *tape, const wf_array *array);
+
+#endif
