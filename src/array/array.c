@@ -74,8 +74,8 @@ wf_status weft_check_writable(const char *function, const char *name, wf_array *
     if (accumulates)
         return WF_OK;
     if (weft_layout_repeats(array->context, layout)) {
-        weft_report(array->context, WF_ERROR_RACE, "%s: '%s' has duplicate indices, so an element would be written twice",
-                    function, name);
+        weft_report(array->context, WF_ERROR_RACE,
+                    "%s: '%s' has duplicate indices, so an element would be written twice", function, name);
         return array->context->status;
     }
     layout->may_repeat = false;
@@ -100,8 +100,9 @@ static wf_array *create_handle(wf_context *context, struct storage *storage, con
                         .count = weft_layout_count(layout),
                         .range = weft_layout_range(layout)};
     int64_t bytes = (int64_t)array_bytes(array);
-    array->is_solid = !layout->may_repeat && (bytes == range_size(array->range) ||
-                                              bytes == weft_layout_count(&storage->root) * (int64_t)storage->root.dtype->size);
+    array->is_solid =
+        !layout->may_repeat && (bytes == range_size(array->range) ||
+                                bytes == weft_layout_count(&storage->root) * (int64_t)storage->root.dtype->size);
     list_append(&context->arrays, &array->link);
     return array;
 }
@@ -181,7 +182,8 @@ wf_status weft_array_mark(wf_array *array, char *memory)
     if (storage->gradient)
         return WF_OK;
     if (context->tape)
-        return weft_fail(context, WF_ERROR_TAPE, "wf_require_grad: a tape is recording: mark the array before it begins");
+        return weft_fail(context, WF_ERROR_TAPE,
+                         "wf_require_grad: a tape is recording: mark the array before it begins");
     storage->gradient = weft_storage_create(context, &storage->root, memory);
     if (!storage->gradient)
         return WF_ERROR_MEMORY;

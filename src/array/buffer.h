@@ -11,9 +11,9 @@
 struct buffer {
     char *bytes;
     int64_t size;
-    bool is_blank;    // it stands for zeros, which are not yet in `bytes`
-    bool is_foreign;  // `bytes` belongs to the program
-    bool is_retired;  // only pins keep it
+    bool is_blank;     // it stands for zeros, which are not yet in `bytes`
+    bool is_foreign;   // `bytes` belongs to the program
+    bool is_retired;   // only pins keep it
     bool is_displaced; // a backward pass has it on a list, to seek it back
     int pins;
     struct range pinned;   // the bytes whose present contents a pin may need

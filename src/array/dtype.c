@@ -8,10 +8,15 @@
 
 #define MEMBER(type, name, member_type) {#name, WF_DTYPE(member_type), offsetof(type, name), 1}
 
-#define STRUCT(type, scalar, ...)                                                                       \
-    static const wf_member members_of_##type[] = {__VA_ARGS__};                                         \
-    const wf_type wf_dtype_of_##type = {                                                                \
-        #type, sizeof(type), WF_SCALAR_##scalar, 0, 0, sizeof members_of_##type / sizeof(wf_member), members_of_##type}
+#define STRUCT(type, scalar, ...)                                                     \
+    static const wf_member members_of_##type[] = {__VA_ARGS__};                       \
+    const wf_type wf_dtype_of_##type = {#type,                                        \
+                                        sizeof(type),                                 \
+                                        WF_SCALAR_##scalar,                           \
+                                        0,                                            \
+                                        0,                                            \
+                                        sizeof members_of_##type / sizeof(wf_member), \
+                                        members_of_##type}
 
 #define QUATERNION(type, scalar, real) \
     STRUCT(type, scalar, MEMBER(type, x, real), MEMBER(type, y, real), MEMBER(type, z, real), MEMBER(type, w, real))

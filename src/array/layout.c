@@ -109,7 +109,7 @@ static void fuse(struct fused *fused, const struct layout *first, const struct l
             fused->offset[1] += axis_offset(y, 0);
         } else if (rank > 0 && continues(fused->axes[rank - 1][0], x) && continues(fused->axes[rank - 1][1], y)) {
             fused->axes[rank - 1][0].extent *= x.extent;
-        fused->axes[rank - 1][1].extent *= x.extent;
+            fused->axes[rank - 1][1].extent *= x.extent;
         } else {
             fused->axes[rank][0] = x;
             fused->axes[rank++][1] = y;

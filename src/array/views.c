@@ -102,7 +102,8 @@ wf_array *wf_reshape(wf_array *array, wf_shape shape)
 
 wf_array *wf_transposed(wf_array *array, int first_axis, int second_axis)
 {
-    if (check_axis("wf_transposed", array, first_axis) != WF_OK || check_axis("wf_transposed", array, second_axis) != WF_OK)
+    if (check_axis("wf_transposed", array, first_axis) != WF_OK ||
+        check_axis("wf_transposed", array, second_axis) != WF_OK)
         return NULL;
     struct layout layout = array->layout;
     layout.axes[first_axis] = array->layout.axes[second_axis];
@@ -168,7 +169,8 @@ wf_array *wf_indexed(wf_array *array, int axis, wf_array *indices)
     if (!indices || indices->context != array->context)
         return REFUSE(array, "wf_indexed: the indices %s", indices ? "belong to another context" : "are NULL");
     wf_dtype dtype = indices->layout.dtype;
-    if (indices->layout.rank != 1 || dtype->rows * dtype->columns != 1 || indices->is_real || dtype->scalar == WF_SCALAR_BOOL)
+    if (indices->layout.rank != 1 || dtype->rows * dtype->columns != 1 || indices->is_real ||
+        dtype->scalar == WF_SCALAR_BOOL)
         return REFUSE(array, "wf_indexed: the indices must be a 1-D array of integers, not a %d-D array of %s",
                       indices->layout.rank, dtype->name);
     wf_shape shape = wf_array_shape(array);
@@ -198,7 +200,8 @@ static bool find_member(wf_dtype dtype, const char *name, wf_member *found)
     }
     static const char *const components[] = {"x", "y", "z", "w"};
     for (int c = 0; dtype->rows == 1 && dtype->columns > 1 && c < smaller(dtype->columns, 4); c++) {
-        *found = (wf_member){components[c], weft_scalar_dtype(dtype->scalar), (size_t)c * wf_scalar_size(dtype->scalar), 1};
+        *found =
+            (wf_member){components[c], weft_scalar_dtype(dtype->scalar), (size_t)c * wf_scalar_size(dtype->scalar), 1};
         if (strcmp(found->name, name) == 0)
             return true;
     }

@@ -36,15 +36,17 @@ static wf_status check_memory(wf_context *context, const char *name, const struc
     if (!memory)
         return weft_fail(context, WF_ERROR_ARGUMENT, "wf_wrap: the %s is NULL", name);
     if ((uintptr_t)memory % weft_dtype_alignment(layout->dtype) != 0)
-        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_wrap: the %s is not aligned for %s", name, layout->dtype->name);
+        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_wrap: the %s is not aligned for %s", name,
+                         layout->dtype->name);
     struct layout wanted = at_address(*layout, memory);
     for (struct link *link = context->wrappings.next; link != &context->wrappings; link = link->next) {
         const struct wrapping *other = LINKED(link, struct wrapping, link);
         struct layout taken = at_address(other->storage->root, other->memory);
         if (weft_layouts_overlap(context, &wanted, &taken)) {
-            weft_report(context, WF_ERROR_ARGUMENT,
-                        "wf_wrap: the %s overlaps memory that is already wrapped: release that array, or take a view of it",
-                        name);
+            weft_report(
+                context, WF_ERROR_ARGUMENT,
+                "wf_wrap: the %s overlaps memory that is already wrapped: release that array, or take a view of it",
+                name);
             break;
         }
     }

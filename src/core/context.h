@@ -13,7 +13,7 @@ struct wf_context {
     int threads;
     wf_isa isa;
 
-    wf_tape *tape; // the one that is recording, paused or replaying
+    wf_tape *tape;   // the one that is recording, paused or replaying
     uint64_t serial; // the last one given out
     struct link arrays, tapes, marked, wrappings;
 

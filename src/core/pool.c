@@ -115,7 +115,7 @@ void *weft_allocate(wf_context *context, size_t bytes)
         block = pool->idle[size_class] ? pop_idle(pool, size_class) : miss(pool, class_size(size_class));
     if (!block) {
         weft_report(context, WF_ERROR_MEMORY, "out of memory: cannot allocate %zu bytes, with %zu in use", bytes,
-                  pool->stats.used_bytes);
+                    pool->stats.used_bytes);
         return NULL;
     }
     pool->last_use[size_class] = pool->misses;

@@ -1,5 +1,5 @@
-// A context's memory. Blocks are kept by size class and handed out again newest first, so a warm program asks the system
-// for nothing and finds its blocks in cache.
+// A context's memory. Blocks are kept by size class and handed out again newest first, so a warm program asks the
+// system for nothing and finds its blocks in cache.
 #ifndef WEFT_CORE_POOL_H
 #define WEFT_CORE_POOL_H
 

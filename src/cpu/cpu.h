@@ -33,8 +33,8 @@ bool weft_cpu_grow(wf_work *work, wf_scratch *scratch, size_t bytes);
 
 // Calls `task` for each phase and each worker. A phase begins when the last has ended. The division among OpenMP's
 // threads, however few it grants, does not change the result.
-void weft_cpu_parallel(const wf_context *context, int workers, int phases, void (*task)(void *state, int worker, int phase),
-                       void *state);
+void weft_cpu_parallel(const wf_context *context, int workers, int phases,
+                       void (*task)(void *state, int worker, int phase), void *state);
 
 wf_status weft_cpu_launch(wf_context *context, struct launch_call *call);
 

@@ -17,8 +17,8 @@ static wf_isa best_isa(void)
     // Every CPU with these three has F16C too.
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2"))
         return WF_ISA_BASELINE;
-    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl") ||
-        !__builtin_cpu_supports("avx512bw"))
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq") ||
+        !__builtin_cpu_supports("avx512vl") || !__builtin_cpu_supports("avx512bw"))
         return WF_ISA_AVX2;
     return WF_ISA_AVX512;
 #else
@@ -117,8 +117,8 @@ wf_status weft_cpu_hire(wf_context *context, int count)
     return WF_OK;
 }
 
-void weft_cpu_parallel(const wf_context *context, int workers, int phases, void (*task)(void *state, int worker, int phase),
-                       void *state)
+void weft_cpu_parallel(const wf_context *context, int workers, int phases,
+                       void (*task)(void *state, int worker, int phase), void *state)
 {
     if (workers == 1) {
         for (int phase = 0; phase < phases; phase++)
@@ -151,7 +151,8 @@ static void sweep_piece(void *state, int worker, int phase)
 {
     (void)phase;
     struct sweep *sweep = state;
-    struct range piece = sweep->workers > 1 ? range_piece(sweep->count, worker, sweep->workers) : (struct range){0, sweep->count};
+    struct range piece =
+        sweep->workers > 1 ? range_piece(sweep->count, worker, sweep->workers) : (struct range){0, sweep->count};
     sweep->stopped[worker] = !weft_traverse(sweep->first.layout, sweep->second.layout, piece, sweep->visit, sweep);
 }
 
@@ -170,14 +171,16 @@ static bool run_sweep(const wf_context *context, struct sweep sweep, bool is_ser
 static bool transfer_run(void *state, struct run target, struct run source)
 {
     const struct sweep *sweep = state;
-    weft_cpu_combine(sweep->transfer, sweep->first.layout->dtype, (struct strand){sweep->first.bytes + target.offset, target.axis},
+    weft_cpu_combine(sweep->transfer, sweep->first.layout->dtype,
+                     (struct strand){sweep->first.bytes + target.offset, target.axis},
                      (struct strand){sweep->second.bytes + source.offset, source.axis});
     return true;
 }
 
 static void transfer(wf_context *context, enum transfer kind, struct place target, struct place source)
 {
-    struct sweep sweep = {.first = target, .second = kind == TRANSFER_ZERO ? target : source, .visit = transfer_run, .transfer = kind};
+    struct sweep sweep = {
+        .first = target, .second = kind == TRANSFER_ZERO ? target : source, .visit = transfer_run, .transfer = kind};
     run_sweep(context, sweep, target.layout->may_repeat);
 }
 

@@ -69,53 +69,53 @@ static void zero(size_t size, struct strand target)
 // ---- Arithmetic, on `width` consecutive scalars of each element
 
 // Integers are added as unsigned ones, which wrap.
-#define EACH_INTEGER(X)                                                                                            \
-    X(BOOL, uint8_t, uint8_t) X(I8, int8_t, uint8_t) X(U8, uint8_t, uint8_t) X(I16, int16_t, uint16_t)             \
-    X(U16, uint16_t, uint16_t) X(I32, int32_t, uint32_t) X(U32, uint32_t, uint32_t) X(I64, int64_t, uint64_t) \
-    X(U64, uint64_t, uint64_t)
+#define EACH_INTEGER(X)                                                                                 \
+    X(BOOL, uint8_t, uint8_t)                                                                           \
+    X(I8, int8_t, uint8_t) X(U8, uint8_t, uint8_t) X(I16, int16_t, uint16_t) X(U16, uint16_t, uint16_t) \
+        X(I32, int32_t, uint32_t) X(U32, uint32_t, uint32_t) X(I64, int64_t, uint64_t) X(U64, uint64_t, uint64_t)
 #define EACH_REAL(X) X(F16, _Float16, float) X(F32, float, float) X(F64, double, double)
 
 // As in fmin and fmax, a NaN loses.
-#define BEATS(x, relation, y) ((x) relation (y) || isnan((double)(y)))
+#define BEATS(x, relation, y) ((x)relation(y) || isnan((double)(y)))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
-#define DEFINE_COMBINE(name, type, expression)                                                    \
-    static void name(struct strand target, struct strand source, int64_t width)                   \
-    {                                                                                             \
-        for (int64_t i = 0; i < target.axis.extent; i++) {                                        \
-            type *restrict to = (type *)(target.bytes + axis_offset(target.axis, i));             \
+#define DEFINE_COMBINE(name, type, expression)                                                      \
+    static void name(struct strand target, struct strand source, int64_t width)                     \
+    {                                                                                               \
+        for (int64_t i = 0; i < target.axis.extent; i++) {                                          \
+            type *restrict to = (type *)(target.bytes + axis_offset(target.axis, i));               \
             const type *restrict from = (const type *)(source.bytes + axis_offset(source.axis, i)); \
-            for (int64_t c = 0; c < width; c++)                                                   \
-                to[c] = (type)(expression);                                                       \
-        }                                                                                         \
+            for (int64_t c = 0; c < width; c++)                                                     \
+                to[c] = (type)(expression);                                                         \
+        }                                                                                           \
     }
 
-#define DEFINE_ARITHMETIC(scalar, type, sum)                                       \
-    typedef type unaligned_##scalar __attribute__((aligned(1)));                   \
-    DEFINE_COMBINE(add_##scalar, unaligned_##scalar, (sum)to[c] + (sum)from[c])          \
+#define DEFINE_ARITHMETIC(scalar, type, sum)                                                     \
+    typedef type unaligned_##scalar __attribute__((aligned(1)));                                 \
+    DEFINE_COMBINE(add_##scalar, unaligned_##scalar, (sum)to[c] + (sum)from[c])                  \
     DEFINE_COMBINE(min_##scalar, unaligned_##scalar, BEATS(from[c], <, to[c]) ? from[c] : to[c]) \
     DEFINE_COMBINE(max_##scalar, unaligned_##scalar, BEATS(from[c], >, to[c]) ? from[c] : to[c])
 
-#define DEFINE_REAL(scalar, type, sum)                                                             \
-    static bool has_nan_##scalar(struct strand strand, int64_t width)                              \
-    {                                                                                              \
-        int found = 0;                                                                             \
-        for (int64_t i = 0; i < strand.axis.extent; i++) {                                         \
-            const unaligned_##scalar *at = (const void *)(strand.bytes + axis_offset(strand.axis, i)); \
-            for (int64_t c = 0; c < width; c++)                                                    \
-                found |= isnan((sum)at[c]);                                                        \
-        }                                                                                          \
-        return found;                                                                              \
-    }                                                                                              \
-                                                                                                   \
-    static void share_##scalar(const struct ties *ties, size_t offset)                             \
-    {                                                                                              \
-        sum before = *(const unaligned_##scalar *)(ties->before + offset);                         \
-        sum after = *(const unaligned_##scalar *)(ties->after + offset);                           \
+#define DEFINE_REAL(scalar, type, sum)                                                                              \
+    static bool has_nan_##scalar(struct strand strand, int64_t width)                                               \
+    {                                                                                                               \
+        int found = 0;                                                                                              \
+        for (int64_t i = 0; i < strand.axis.extent; i++) {                                                          \
+            const unaligned_##scalar *at = (const void *)(strand.bytes + axis_offset(strand.axis, i));              \
+            for (int64_t c = 0; c < width; c++)                                                                     \
+                found |= isnan((sum)at[c]);                                                                         \
+        }                                                                                                           \
+        return found;                                                                                               \
+    }                                                                                                               \
+                                                                                                                    \
+    static void share_##scalar(const struct ties *ties, size_t offset)                                              \
+    {                                                                                                               \
+        sum before = *(const unaligned_##scalar *)(ties->before + offset);                                          \
+        sum after = *(const unaligned_##scalar *)(ties->after + offset);                                            \
         unaligned_##scalar *gradient = (void *)(ties->gradient + offset), *share = (void *)(ties->shares + offset); \
-        bool old_value_ties = before == after || *share == 0;                                      \
-        *share = (type)((sum)*gradient / ((sum)*share + (sum)old_value_ties));                          \
-        *gradient = old_value_ties ? *share : 0;                                                   \
+        bool old_value_ties = before == after || *share == 0;                                                       \
+        *share = (type)((sum) * gradient / ((sum) * share + (sum)old_value_ties));                                  \
+        *gradient = old_value_ties ? *share : 0;                                                                    \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -163,7 +163,9 @@ static void combine_leaf(void *state, struct leaf leaf)
 {
     const struct leaf_work *work = state;
     const struct arithmetic *row = &arithmetic[leaf.scalar];
-    combiner *combine = work->transfer == TRANSFER_MIN ? row->min : work->transfer == TRANSFER_MAX ? row->max : row->add;
+    combiner *combine = work->transfer == TRANSFER_MIN   ? row->min
+                        : work->transfer == TRANSFER_MAX ? row->max
+                                                         : row->add;
     if (work->transfer != TRANSFER_ADD_REAL || scalar_is_real(leaf.scalar))
         combine(at_leaf(work->target, leaf), at_leaf(work->source, leaf), leaf.count * work->repeats);
 }

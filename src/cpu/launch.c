@@ -29,7 +29,8 @@ static bool remember(wf_work *work, int64_t thread, int64_t value)
 }
 
 // Sorts the workers' values by thread, by counting. Each thread's stay in order.
-static wf_status gather_memory(wf_context *context, const struct launch_call *call, const struct worker *workers, int count)
+static wf_status gather_memory(wf_context *context, const struct launch_call *call, const struct worker *workers,
+                               int count)
 {
     size_t threads = (size_t)call->launch->threads, total = 0;
     for (int w = 0; w < count; w++)
@@ -145,8 +146,10 @@ static int64_t assign_copies(const struct job *job, int index, const wf_reach *r
     int64_t origin[WF_MAX_ARRAYS], used = 0;
     for (uint64_t rest = copies_of(job, index); rest; rest &= rest - 1) {
         int k = lowest(rest);
-        struct range copied = worker->copied[k] = footprint_of(sum_indices(call, reach, k), launch->kernel->arrays[k].rank,
-                                                               call->arguments[k].extent, &threads, launch->grid_rank).elements;
+        struct range copied = worker->copied[k] =
+            footprint_of(sum_indices(call, reach, k), launch->kernel->arrays[k].rank, call->arguments[k].extent,
+                         &threads, launch->grid_rank)
+                .elements;
         origin[k] = used - copied.begin * element_size(call, k) / POOL_ALIGNMENT * POOL_ALIGNMENT;
         used = (origin[k] + copied.end * element_size(call, k)) / POOL_ALIGNMENT * POOL_ALIGNMENT + POOL_ALIGNMENT;
     }
@@ -174,7 +177,8 @@ static void start_worker(const struct job *job, int index)
         int k = lowest(rest);
         int64_t size = element_size(call, k), offset = worker->copied[k].begin * size;
         if (merging(call, k) == TRANSFER_MIN || merging(call, k) == TRANSFER_MAX)
-            memcpy(worker->arguments[k].data + offset, call->arguments[k].data + offset, (size_t)(range_size(worker->copied[k]) * size));
+            memcpy(worker->arguments[k].data + offset, call->arguments[k].data + offset,
+                   (size_t)(range_size(worker->copied[k]) * size));
         else
             zero_sum(call, worker->arguments, k, worker->copied[k]);
     }
@@ -191,7 +195,8 @@ static void merge_in_double(const struct job *job, int array, int first_copy, st
         for (int w = first_copy; w < job->plan.workers; w++) {
             const struct worker *worker = &job->workers[w];
             const float *copy = (const float *)sum_of(job->call, &worker->arguments[array]);
-            struct range common = range_common(chunk, (struct range){worker->copied[array].begin * width, worker->copied[array].end * width});
+            struct range common = range_common(
+                chunk, (struct range){worker->copied[array].begin * width, worker->copied[array].end * width});
             for (int64_t i = common.begin; i < common.end; i++)
                 totals[i - begin] += copy[i];
         }
@@ -212,15 +217,19 @@ static void merge(const struct job *job, int array, int piece, int pieces)
     part = (struct range){all.begin + part.begin, all.begin + part.end};
     int64_t size = (int64_t)dtype->size, width = size / (int64_t)sizeof(float);
     enum transfer transfer = merging(call, array);
-    if (job->plan.workers - first_copy > 1 && transfer <= TRANSFER_ADD_REAL && weft_dtype_scalar(dtype) == WF_SCALAR_F32) {
+    if (job->plan.workers - first_copy > 1 && transfer <= TRANSFER_ADD_REAL &&
+        weft_dtype_scalar(dtype) == WF_SCALAR_F32) {
         merge_in_double(job, array, first_copy, (struct range){part.begin * width, part.end * width});
         return;
     }
     for (int w = first_copy; w < job->plan.workers; w++) {
         struct range common = range_common(part, job->workers[w].copied[array]);
         if (!range_is_empty(common))
-            weft_cpu_combine(transfer, dtype, packed_strand(sum_of(call, &call->arguments[array]) + common.begin * size, dtype, range_size(common)),
-                             packed_strand(sum_of(call, &job->workers[w].arguments[array]) + common.begin * size, dtype, range_size(common)));
+            weft_cpu_combine(
+                transfer, dtype,
+                packed_strand(sum_of(call, &call->arguments[array]) + common.begin * size, dtype, range_size(common)),
+                packed_strand(sum_of(call, &job->workers[w].arguments[array]) + common.begin * size, dtype,
+                              range_size(common)));
     }
 }
 
@@ -239,7 +248,8 @@ static void run_phase(void *state, int index, int position)
     enum phase phase = job->phases[position];
     if (phase == PHASE_ZERO) {
         for (uint64_t rest = call->blank & ~job->plan.copied; rest; rest &= rest - 1)
-            zero_sum(call, call->arguments, lowest(rest), range_piece(element_count(call, lowest(rest)), index, job->plan.workers));
+            zero_sum(call, call->arguments, lowest(rest),
+                     range_piece(element_count(call, lowest(rest)), index, job->plan.workers));
         return;
     }
     if (phase == PHASE_MERGE) {
@@ -263,7 +273,8 @@ static wf_status run_divided(wf_context *context, struct launch_call *call, stru
     for (int w = 0; w < plan->workers; w++) {
         int64_t bytes = copies_of(job, w) ? assign_copies(job, w, reach) : 0;
         if (bytes < 0)
-            return weft_fail(context, WF_ERROR_MEMORY, "%s: out of memory for the threads' sums", call->launch->kernel->name);
+            return weft_fail(context, WF_ERROR_MEMORY, "%s: out of memory for the threads' sums",
+                             call->launch->kernel->name);
         copied_bytes += (size_t)bytes;
     }
     int count = 0;
@@ -302,8 +313,8 @@ wf_status weft_cpu_launch(wf_context *context, struct launch_call *call)
     for (int isa = (int)context->isa; isa >= 0 && !code; isa--)
         code = kernel->cpu[isa];
     if (!code)
-        return weft_fail(context, WF_ERROR_DEVICE, "%s was not built for %s or any lesser instruction set", kernel->name,
-                         wf_instruction_set(context));
+        return weft_fail(context, WF_ERROR_DEVICE, "%s was not built for %s or any lesser instruction set",
+                         kernel->name, wf_instruction_set(context));
     wf_entry entry = call->pass == PASS_FORWARD   ? code->forward[call->path]
                      : call->pass == PASS_ADJOINT ? code->adjoint[call->path]
                                                   : code->count_ties;
@@ -318,7 +329,8 @@ wf_status weft_cpu_launch(wf_context *context, struct launch_call *call)
     if (plan.workers == 1 && !plan.copied)
         run_alone(context, call, cpu->workers, entry);
     else
-        TRY(run_divided(context, call, &(struct job){.call = call, .entry = entry, .plan = plan, .workers = cpu->workers}, reach));
+        TRY(run_divided(context, call,
+                        &(struct job){.call = call, .entry = entry, .plan = plan, .workers = cpu->workers}, reach));
     TRY(context->status);
     if (cpu->workers->has_failed)
         return weft_launch_fault(context, call->launch, &cpu->workers->fault);

@@ -59,8 +59,10 @@ static int64_t share_sums(struct plan *plan, const struct launch_call *call, con
         // The copies of a minimum start from the array's contents, which must hold still meanwhile.
         if (call->pass == PASS_FORWARD && parameter->usage != WF_USE_ADD)
             plan->all_copied |= bit(k);
-        bytes += range_size(footprint_of(indices, parameter->rank, call->arguments[k].extent, &last, launch->grid_rank).elements) *
-                 (int64_t)parameter->dtype->size;
+        bytes +=
+            range_size(
+                footprint_of(indices, parameter->rank, call->arguments[k].extent, &last, launch->grid_rank).elements) *
+            (int64_t)parameter->dtype->size;
     }
     return bytes;
 }
@@ -76,7 +78,8 @@ struct plan weft_cpu_plan(const wf_context *context, const struct launch_call *c
         return plan;
     launch->kernel->describe(launch->values, launch->grid, reach);
     choose_axis(&plan, launch, width);
-    while ((double)share_sums(&plan, call, reach) > work / plan.workers * COPIED_BYTES_PER_OPERATION && plan.workers > 1)
+    while ((double)share_sums(&plan, call, reach) > work / plan.workers * COPIED_BYTES_PER_OPERATION &&
+           plan.workers > 1)
         plan.workers = (plan.workers + 1) / 2;
     return plan;
 }

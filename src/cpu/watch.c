@@ -21,7 +21,8 @@ static struct tuple_text point_text(int rank, const int64_t *extent, int64_t pos
     return weft_tuple_text(rank, point);
 }
 
-static bool check_touch(struct watch *watch, const wf_site *site, int array, int64_t thread, int64_t element, bool writes)
+static bool check_touch(struct watch *watch, const wf_site *site, int array, int64_t thread, int64_t element,
+                        bool writes)
 {
     int64_t *state = weft_map_enter(watch->context, &watch->elements[array], element);
     if (!state)
@@ -34,10 +35,12 @@ static bool check_touch(struct watch *watch, const wf_site *site, int array, int
         return true;
     const struct launch *launch = watch->call->launch;
     const wf_array_parameter *parameter = &launch->kernel->arrays[array];
-    weft_report(watch->context, WF_ERROR_RACE, "%s:%d: %s: a race: thread %s %s element %s of '%s', which %s%s %s", site->file, site->line,
-                launch->kernel->name, point_text(launch->grid_rank, launch->grid, thread).text, writes ? "writes" : "reads",
+    weft_report(watch->context, WF_ERROR_RACE, "%s:%d: %s: a race: thread %s %s element %s of '%s', which %s%s %s",
+                site->file, site->line, launch->kernel->name, point_text(launch->grid_rank, launch->grid, thread).text,
+                writes ? "writes" : "reads",
                 point_text(parameter->rank, watch->call->arguments[array].extent, element).text, parameter->name,
-                first != thread ? "thread " : "another thread", first != thread ? point_text(launch->grid_rank, launch->grid, first).text : "",
+                first != thread ? "thread " : "another thread",
+                first != thread ? point_text(launch->grid_rank, launch->grid, first).text : "",
                 writes ? "also uses" : "writes");
     return false;
 }
@@ -48,7 +51,8 @@ static bool touch(wf_work *work, const wf_site *site, int array, int64_t thread,
     const struct launch_call *call = watch->call;
     if ((call->checked & bit(array)) && !check_touch(watch, site, array, thread, element, writes))
         return false;
-    return !writes || !(call->journaled & bit(array)) || weft_launch_save(watch->context, call->launch, array, element) == WF_OK;
+    return !writes || !(call->journaled & bit(array)) ||
+           weft_launch_save(watch->context, call->launch, array, element) == WF_OK;
 }
 
 bool weft_cpu_run_watched(wf_context *context, const struct launch_call *call, struct worker *worker, wf_entry entry)

@@ -29,13 +29,14 @@ static wf_status check_array(const struct request *request, int index, const wf_
                          parameter->dtype->name, layout->dtype->name);
     if (layout->rank != parameter->rank)
         return weft_fail(context, WF_ERROR_ARGUMENT, "%s: '%s' must have rank %d, but has shape %s", kernel,
-                         parameter->name, parameter->rank, weft_tuple_text(layout->rank, wf_array_shape(array).extent).text);
+                         parameter->name, parameter->rank,
+                         weft_tuple_text(layout->rank, wf_array_shape(array).extent).text);
     for (int a = 0; a < layout->rank; a++) {
         int64_t declared = request->reach[index].declared[a];
         if (declared != WF_ANY_EXTENT && declared != layout->axes[a].extent)
-            return weft_fail(context, WF_ERROR_ARGUMENT,
-                             "%s: '%s' is declared with extent %" PRId64 " on axis %d, but has shape %s", kernel,
-                             parameter->name, declared, a, weft_tuple_text(layout->rank, wf_array_shape(array).extent).text);
+            return weft_fail(
+                context, WF_ERROR_ARGUMENT, "%s: '%s' is declared with extent %" PRId64 " on axis %d, but has shape %s",
+                kernel, parameter->name, declared, a, weft_tuple_text(layout->rank, wf_array_shape(array).extent).text);
     }
     return WF_OK;
 }
@@ -44,7 +45,8 @@ static wf_status check_array(const struct request *request, int index, const wf_
 static bool only_adds(const wf_kernel *kernel, int index)
 {
     const wf_array_parameter *parameter = &kernel->arrays[index];
-    return parameter->usage == WF_USE_ADD && !(parameter->traits & WF_ARRAY_SHARED) && !(kernel->traits & WF_KERNEL_ORDERED);
+    return parameter->usage == WF_USE_ADD && !(parameter->traits & WF_ARRAY_SHARED) &&
+           !(kernel->traits & WF_KERNEL_ORDERED);
 }
 
 static wf_status check_output(const struct request *request, wf_array *const *arrays, int index)
@@ -111,7 +113,8 @@ static bool describe_write(const struct request *request, struct launch *launch,
     enum ownership ownership = weft_ownership(parameter, &request->reach[index], threads, launch->grid_rank);
     launch->unproved |= ownership == OWNERSHIP_UNKNOWN ? bit(index) : 0;
     launch->exclusive |= ownership == OWNERSHIP_EXCLUSIVE ? bit(index) : 0;
-    if ((parameter->traits & WF_ARRAY_ALWAYS_WRITES) && ownership != OWNERSHIP_UNKNOWN && written.count == request->threads)
+    if ((parameter->traits & WF_ARRAY_ALWAYS_WRITES) && ownership != OWNERSHIP_UNKNOWN &&
+        written.count == request->threads)
         operand->flags |= OPERAND_COMPLETE | (written.count == range_size(written.elements) ? OPERAND_SOLID : 0);
     operand->flags |= parameter->traits & WF_ARRAY_STREAMS ? OPERAND_STREAMS : 0;
     operand->flags |= parameter->traits & WF_ARRAY_REWRITES ? OPERAND_REWRITES : 0;
@@ -133,9 +136,11 @@ static uint64_t describe_operands(const struct request *request, struct launch *
         for (int a = 0; a < WF_MAX_RANK; a++)
             extent[a] = arrays[k]->layout.axes[a].extent;
         if (parameter->traits & WF_ARRAY_READS)
-            operand->read = bytes_of(arrays[k], footprint_of(reach->read, parameter->rank, extent, &threads, launch->grid_rank).elements);
+            operand->read = bytes_of(
+                arrays[k], footprint_of(reach->read, parameter->rank, extent, &threads, launch->grid_rank).elements);
         if (parameter->usage != WF_USE_READ &&
-            !describe_write(request, launch, k, &threads, footprint_of(reach->write, parameter->rank, extent, &threads, launch->grid_rank)))
+            !describe_write(request, launch, k, &threads,
+                            footprint_of(reach->write, parameter->rank, extent, &threads, launch->grid_rank)))
             raced |= bit(k);
     }
     return raced;
@@ -183,7 +188,8 @@ static uint64_t find_staged(const struct launch *launch)
             continue;
         }
         for (int input = 0; !range_is_empty(operands[k].write) && input < launch->step.operand_count; input++)
-            if (input != k && operands[input].array->storage == array->storage && range_meets(operands[input].read, operands[k].write))
+            if (input != k && operands[input].array->storage == array->storage &&
+                range_meets(operands[input].read, operands[k].write))
                 staged |= bit(input);
     }
     return staged;
@@ -196,7 +202,8 @@ static wf_array *create_stand_in(const struct launch *launch, int index)
     struct layout layout = weft_packed_layout(array->layout.dtype, wf_array_shape(array)), region = layout;
     weft_launch_narrow(&launch->step, index, false, &region);
     struct range reached = weft_layout_range(&region);
-    wf_array *memory = wf_zeros(array->context, layout.dtype, WF_SHAPE(range_size(reached) / (int64_t)layout.dtype->size));
+    wf_array *memory =
+        wf_zeros(array->context, layout.dtype, WF_SHAPE(range_size(reached) / (int64_t)layout.dtype->size));
     layout.offset = -reached.begin;
     wf_array *stand_in = memory ? weft_view_create(memory, &layout) : NULL;
     wf_release(memory);
@@ -265,8 +272,9 @@ static void launch_staged(const struct request *request, const struct launch *la
         if (!arrays[k])
             continue;
         if (!range_is_empty(operands[k].write)) {
-            bool is_lost = has_run ? context->status != WF_OK || copy_reach(launch, k, true, operands[k].array, arrays[k]) != WF_OK
-                                   : !range_is_empty(arrays[k]->storage->ruined);
+            bool is_lost =
+                has_run ? context->status != WF_OK || copy_reach(launch, k, true, operands[k].array, arrays[k]) != WF_OK
+                        : !range_is_empty(arrays[k]->storage->ruined);
             if (is_lost)
                 weft_ruin(operands[k].array, operands[k].array->range);
         }
@@ -274,7 +282,8 @@ static void launch_staged(const struct request *request, const struct launch *la
     }
 }
 
-wf_status wf_launch(wf_context *context, const wf_kernel *kernel, wf_shape grid, wf_array *const *arrays, const void *values)
+wf_status wf_launch(wf_context *context, const wf_kernel *kernel, wf_shape grid, wf_array *const *arrays,
+                    const void *values)
 {
     TRY(context_status(context));
     if (!kernel || (!arrays && kernel->array_count > 0) || (!values && kernel->values_size > 0))

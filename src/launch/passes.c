@@ -46,17 +46,19 @@ wf_status weft_launch_fault(wf_context *context, const struct launch *launch, co
     const wf_site *site = fault->site;
     const char *kernel = launch->kernel->name;
     if (!site)
-        return weft_fail(context, WF_ERROR_MEMORY, "%s: out of memory for the threads' own variables and stacks", kernel);
+        return weft_fail(context, WF_ERROR_MEMORY, "%s: out of memory for the threads' own variables and stacks",
+                         kernel);
     int count = site->kind == WF_SITE_INDEX ? 2 : site->value_count;
     char values[WF_MAX_REPORTED][32] = {""};
     for (int i = 0; i < count; i++)
         format_value(values[i], sizeof values[i], fault, i);
     struct tuple_text thread = weft_tuple_text(launch->grid_rank, fault->thread);
     if (site->kind == WF_SITE_INDEX)
-        return weft_fail(context, WF_ERROR_KERNEL, "%s:%d: %s: index %s is out of range for axis %d of '%s', of extent %s, in thread %s",
+        return weft_fail(context, WF_ERROR_KERNEL,
+                         "%s:%d: %s: index %s is out of range for axis %d of '%s', of extent %s, in thread %s",
                          site->file, site->line, kernel, values[0], site->axis, site->text, values[1], thread.text);
-    return weft_fail(context, WF_ERROR_KERNEL, "%s:%d: %s: %s%s%s%s%s, in thread %s", site->file, site->line, kernel, site->text,
-                     count > 0 ? ": " : "", values[0], count > 1 ? " and " : "", values[1], thread.text);
+    return weft_fail(context, WF_ERROR_KERNEL, "%s:%d: %s: %s%s%s%s%s, in thread %s", site->file, site->line, kernel,
+                     site->text, count > 0 ? ": " : "", values[0], count > 1 ? " and " : "", values[1], thread.text);
 }
 
 static void set_extents(wf_argument *argument, const wf_array *array)
@@ -102,12 +104,14 @@ static char *snapshot(const struct launch *launch, uint64_t extremes, int array,
            (is_after ? snapshot_size(&launch->step.operands[array]) : 0);
 }
 
-static void take_snapshots(wf_context *context, const struct launch *launch, uint64_t extremes, const struct step_call *call, bool is_after)
+static void take_snapshots(wf_context *context, const struct launch *launch, uint64_t extremes,
+                           const struct step_call *call, bool is_after)
 {
     for (uint64_t rest = extremes; rest; rest &= rest - 1) {
         struct range write = launch->step.operands[lowest(rest)].write;
         weft_transfer_bytes(context, snapshot(launch, extremes, lowest(rest), is_after),
-                            call->bindings[lowest(rest)].data->bytes + write.begin, (struct range){0, range_size(write)});
+                            call->bindings[lowest(rest)].data->bytes + write.begin,
+                            (struct range){0, range_size(write)});
     }
 }
 
@@ -115,7 +119,8 @@ static void take_snapshots(wf_context *context, const struct launch *launch, uin
 static wf_status run_with_ties(wf_context *context, struct launch_call *adjoint, uint64_t extremes, char *shares)
 {
     const struct launch *launch = adjoint->launch;
-    struct launch_call count = {.launch = launch, .pass = PASS_COUNT_TIES, .arguments = adjoint->arguments, .remembered = adjoint->remembered};
+    struct launch_call count = {
+        .launch = launch, .pass = PASS_COUNT_TIES, .arguments = adjoint->arguments, .remembered = adjoint->remembered};
     count.gradients = count.sums = extremes & adjoint->gradients;
     count.is_serial = adjoint->is_serial;
     struct ties ties[WF_MAX_ARRAYS];
@@ -125,8 +130,12 @@ static wf_status run_with_ties(wf_context *context, struct launch_call *adjoint,
         wf_argument *argument = &adjoint->arguments[k];
         int64_t skipped = operand->write.begin - operand->array->layout.offset;
         wf_dtype dtype = operand->array->layout.dtype;
-        ties[k] = (struct ties){dtype, range_size(operand->write) / (int64_t)dtype->size, snapshot(launch, extremes, k, false),
-                                snapshot(launch, extremes, k, true), argument->gradient + skipped, shares + snapshots_at(launch, extremes, k) / 2};
+        ties[k] = (struct ties){dtype,
+                                range_size(operand->write) / (int64_t)dtype->size,
+                                snapshot(launch, extremes, k, false),
+                                snapshot(launch, extremes, k, true),
+                                argument->gradient + skipped,
+                                shares + snapshots_at(launch, extremes, k) / 2};
         argument->result = ties[k].after - skipped;
         argument->gradient = argument->gradient_sum = ties[k].shares - skipped;
     }
@@ -220,7 +229,8 @@ static void bind_gradient(wf_context *context, struct launch_call *adjoint, int 
         adjoint->blank |= bit(index);
         gradient->is_blank = false;
     }
-    adjoint->arguments[index].gradient = adjoint->arguments[index].gradient_sum = gradient->bytes + array->layout.offset;
+    adjoint->arguments[index].gradient = adjoint->arguments[index].gradient_sum =
+        gradient->bytes + array->layout.offset;
     buffer_contents(context, gradient);
 }
 
@@ -229,12 +239,17 @@ static wf_status run_adjoint(wf_context *context, struct step *step, struct step
     const struct launch *launch = (const struct launch *)step;
     const wf_kernel *kernel = launch->kernel;
     if (kernel->traits & WF_KERNEL_ORDERED)
-        return weft_fail(context, WF_ERROR_TAPE,
-                         "%s:%d: %s has no adjoint: it uses the old value from a floating-point atomic, which depends on "
-                         "the order of the threads",
-                         kernel->file, kernel->line, kernel->name);
+        return weft_fail(
+            context, WF_ERROR_TAPE,
+            "%s:%d: %s has no adjoint: it uses the old value from a floating-point atomic, which depends on "
+            "the order of the threads",
+            kernel->file, kernel->line, kernel->name);
     wf_argument arguments[WF_MAX_ARRAYS];
-    struct launch_call adjoint = {.launch = launch, .pass = PASS_ADJOINT, .path = call->path, .arguments = arguments, .gradients = call->gradients};
+    struct launch_call adjoint = {.launch = launch,
+                                  .pass = PASS_ADJOINT,
+                                  .path = call->path,
+                                  .arguments = arguments,
+                                  .gradients = call->gradients};
     for (int k = 0; k < step->operand_count; k++) {
         const wf_array *array = step->operands[k].array;
         struct buffer *old = call->bindings[k].data;
@@ -251,9 +266,11 @@ static wf_status run_adjoint(wf_context *context, struct step *step, struct step
     if (!(extremes & call->gradients))
         return context->device->launch(context, &adjoint);
     struct buffer *shares = weft_buffer_create(context, (int64_t)snapshots / 2, NULL);
-    wf_status status = shares ? run_with_ties(context, &adjoint, extremes, buffer_contents(context, shares)) : WF_ERROR_MEMORY;
+    wf_status status =
+        shares ? run_with_ties(context, &adjoint, extremes, buffer_contents(context, shares)) : WF_ERROR_MEMORY;
     weft_buffer_retire(context, shares);
     return status;
 }
 
-const struct step_type weft_launch_type = {.run = run_forward, .adjoint = run_adjoint, .cuts_solids = true, .narrow = weft_launch_narrow};
+const struct step_type weft_launch_type = {
+    .run = run_forward, .adjoint = run_adjoint, .cuts_solids = true, .narrow = weft_launch_narrow};

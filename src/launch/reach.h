@@ -12,7 +12,8 @@ struct box {
 };
 
 // The indices within `extent` that the threads of a box can use on one axis.
-static inline struct range index_span(const wf_index_range *index, const struct box *threads, int grid_rank, int64_t extent)
+static inline struct range index_span(const wf_index_range *index, const struct box *threads, int grid_rank,
+                                      int64_t extent)
 {
     int64_t low = index->low, high = index->high;
     for (int g = 0; g < grid_rank; g++) {

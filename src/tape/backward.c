@@ -182,7 +182,8 @@ static void hand_over(wf_context *context, struct slot *slot, bool accumulate)
     struct storage *result = slot->storage->gradient;
     struct buffer *found = slot->gradient;
     if (accumulate && !result->buffer->is_blank)
-        context->device->transfer(context, TRANSFER_ADD_REAL, (struct place){buffer_contents(context, found), &result->root},
+        context->device->transfer(context, TRANSFER_ADD_REAL,
+                                  (struct place){buffer_contents(context, found), &result->root},
                                   (struct place){result->buffer->bytes, &result->root});
     result->rewritten = (struct range){0, result->size};
     if (!accumulate)
@@ -223,10 +224,11 @@ static wf_status check_tape(const char *function, wf_tape *tape, const wf_seed *
     for (const struct slot *slot = tape->slots; slot; slot = slot->next) {
         const struct storage *result = slot->storage->gradient;
         if (result && !slot->is_marked && !range_is_empty(slot->input))
-            return weft_fail(context, WF_ERROR_TAPE,
-                             "%s: an array that the tape read was given to wf_require_grad after the tape began: record "
-                             "or replay it again",
-                             function);
+            return weft_fail(
+                context, WF_ERROR_TAPE,
+                "%s: an array that the tape read was given to wf_require_grad after the tape began: record "
+                "or replay it again",
+                function);
         if (result && result->mapped)
             return weft_fail(context, WF_ERROR_ARGUMENT, "%s: a gradient is mapped: call wf_unmap first", function);
     }
@@ -236,11 +238,12 @@ static wf_status check_tape(const char *function, wf_tape *tape, const wf_seed *
         if (slot && slot->is_connected)
             return WF_OK;
     }
-    return weft_fail(context, WF_ERROR_TAPE, "%s: on this tape, %s on no array that was given to wf_require_grad", function,
-                     seed_count == 1 && !seeds->weights ? "the loss depends" : "the outputs depend");
+    return weft_fail(context, WF_ERROR_TAPE, "%s: on this tape, %s on no array that was given to wf_require_grad",
+                     function, seed_count == 1 && !seeds->weights ? "the loss depends" : "the outputs depend");
 }
 
-static wf_status differentiate(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count, bool accumulate)
+static wf_status differentiate(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count,
+                               bool accumulate)
 {
     TRY(check_tape(function, tape, seeds, seed_count));
     struct pass pass = {.context = tape->context,
@@ -266,8 +269,8 @@ static wf_status check_output(const char *function, const char *name, const wf_t
         return weft_fail(tape->context, WF_ERROR_ARGUMENT, "%s: %s %s", function, name,
                          output ? "belongs to another context" : "is NULL");
     if (!output->is_real)
-        return weft_fail(tape->context, WF_ERROR_ARGUMENT, "%s: %s is of %s, which has no floating-point part", function,
-                         name, output->layout.dtype->name);
+        return weft_fail(tape->context, WF_ERROR_ARGUMENT, "%s: %s is of %s, which has no floating-point part",
+                         function, name, output->layout.dtype->name);
     return WF_OK;
 }
 
@@ -282,8 +285,8 @@ wf_status wf_backward(wf_tape *tape, wf_array *loss)
     wf_dtype dtype = loss->layout.dtype;
     if (loss->count != 1 || dtype->rows * dtype->columns != 1)
         return weft_fail(tape->context, WF_ERROR_ARGUMENT,
-                         "wf_backward: the loss must be one number, not a %s array of shape %s: use wf_vjp", dtype->name,
-                         weft_tuple_text(loss->layout.rank, wf_array_shape(loss).extent).text);
+                         "wf_backward: the loss must be one number, not a %s array of shape %s: use wf_vjp",
+                         dtype->name, weft_tuple_text(loss->layout.rank, wf_array_shape(loss).extent).text);
     return differentiate("wf_backward", tape, &(wf_seed){loss, NULL}, 1, false);
 }
 

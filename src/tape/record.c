@@ -97,8 +97,9 @@ wf_status weft_tape_prepare(wf_tape *tape, struct step *step, struct activity *a
     for (int k = 0; gradients && k < step->operand_count; k++) {
         struct operand *operand = &step->operands[k];
         if (operand->needed_for & gradients)
-            operand->saved = buffer_pin(operand->array->storage->buffer,
-                                        range_hull(operand->read, operand->flags & OPERAND_REWRITES ? operand->write : NO_RANGE));
+            operand->saved =
+                buffer_pin(operand->array->storage->buffer,
+                           range_hull(operand->read, operand->flags & OPERAND_REWRITES ? operand->write : NO_RANGE));
     }
     return WF_OK;
 }
@@ -181,7 +182,8 @@ static bool is_result(const struct slot *slot)
     return slot && (slot->is_computed || slot->is_marked || slot->is_set_while_paused);
 }
 
-static wf_status note_paused_write(wf_tape *tape, const struct step *step, const struct operand *operand, bool is_derived)
+static wf_status note_paused_write(wf_tape *tape, const struct step *step, const struct operand *operand,
+                                   bool is_derived)
 {
     const struct slot *known = operand->slot;
     if (known && (known->last_step || known->is_marked))
@@ -203,7 +205,8 @@ wf_status weft_tape_note_paused(wf_tape *tape, const struct step *step)
     for (int k = 0; k < step->operand_count; k++)
         is_derived |= step->operands[k].slot && !range_is_empty(step->operands[k].read);
     for (int k = 0; k < step->operand_count; k++) {
-        if (!range_is_empty(step->operands[k].write) && note_paused_write(tape, step, &step->operands[k], is_derived) != WF_OK) {
+        if (!range_is_empty(step->operands[k].write) &&
+            note_paused_write(tape, step, &step->operands[k], is_derived) != WF_OK) {
             tape->is_spoiled = true;
             return WF_ERROR_MEMORY;
         }

@@ -1,5 +1,5 @@
-// A step is one thing done to arrays: a launch, a fill, a copy. It declares what it reads and writes, and from that alone
-// it gets overwrite safety, a place on the tape, and replay.
+// A step is one thing done to arrays: a launch, a fill, a copy. It declares what it reads and writes, and from that
+// alone it gets overwrite safety, a place on the tape, and replay.
 #ifndef WEFT_TAPE_STEP_H
 #define WEFT_TAPE_STEP_H
 

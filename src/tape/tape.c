@@ -93,7 +93,8 @@ wf_status wf_tape_end(wf_tape *tape)
         return tape_status(tape);
     for (const struct slot *slot = tape->slots; slot; slot = slot->next) {
         if (changed_unannounced(slot)) {
-            weft_report(tape->context, WF_ERROR_TAPE, "wf_tape_end: wrapped memory that carries a gradient changed unannounced");
+            weft_report(tape->context, WF_ERROR_TAPE,
+                        "wf_tape_end: wrapped memory that carries a gradient changed unannounced");
             tape->is_spoiled = true;
         }
     }
@@ -159,7 +160,8 @@ wf_status weft_tape_check_idle(const char *function, const wf_tape *tape)
         return weft_fail(context, WF_ERROR_TAPE, "%s: %s tape is still recording: call wf_tape_end first", function,
                          context->tape == tape ? "the" : "another");
     if (tape->is_spoiled)
-        return weft_fail(context, WF_ERROR_TAPE, "%s: the tape is spoiled by an earlier failure: record it again", function);
+        return weft_fail(context, WF_ERROR_TAPE, "%s: the tape is spoiled by an earlier failure: record it again",
+                         function);
     return WF_OK;
 }
 
@@ -184,17 +186,19 @@ static wf_status refuse_stale(const wf_tape *tape, const struct slot *slot)
             }
         }
     }
-    return weft_fail(tape->context, WF_ERROR_TAPE,
-                     "wf_replay: '%s' of %s is read and then overwritten, and still holds the last run's result: set it "
-                     "again, set it within the recording, or use the option replays_continue",
-                     name, user);
+    return weft_fail(
+        tape->context, WF_ERROR_TAPE,
+        "wf_replay: '%s' of %s is read and then overwritten, and still holds the last run's result: set it "
+        "again, set it within the recording, or use the option replays_continue",
+        name, user);
 }
 
 static wf_status check_replay(const wf_tape *tape)
 {
     TRY(weft_tape_check_idle("wf_replay", tape));
     if (tape->forbids_replay)
-        return weft_fail(tape->context, WF_ERROR_TAPE, "wf_replay: the tape cannot be replayed: %s", tape->forbids_replay);
+        return weft_fail(tape->context, WF_ERROR_TAPE, "wf_replay: the tape cannot be replayed: %s",
+                         tape->forbids_replay);
     for (const struct slot *slot = tape->slots; slot; slot = slot->next) {
         if (slot->storage->mapped)
             return weft_fail(tape->context, WF_ERROR_ARGUMENT, "wf_replay: an array is mapped: call wf_unmap first");
