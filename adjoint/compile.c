@@ -20,9 +20,12 @@ static ir_function *after(const char *pass, const char *dump, ir_function *funct
 static void note_needs(compiled_kernel *compiled, const ir_function *derived)
 {
     const uint64_t *guards = find_guards(compiled, derived);
-    IR_WALK (access, derived)
-        if (ir_is_access(access) && access->memory->space == IR_ARRAY)
-            compiled->arrays[access->memory->array].needed_for |= guards[access->id];
+    IR_WALK (access, derived) {
+        if (!ir_is_access(access) || access->memory->space != IR_ARRAY)
+            continue;
+        uint64_t *need = &compiled->arrays[access->memory->array].needed_for;
+        *need = guard_for(compiled, *need | guards[access->id]); // a back end may join two accesses
+    }
 }
 
 static void differentiate(compiled_kernel *compiled, const ir_function *primal, const char *dump)

@@ -7,8 +7,10 @@
 // Fills in `rank`, `traits` and the arrays' traits.
 void find_traits(compiled_kernel *compiled, const ir_function *primal);
 
-// For each instruction, by id: the arrays one of which must have a gradient for it to matter, or ALL_ARRAYS if it is to
-// run in any case.
+// `need` has the arrays one of which must have a gradient for something to matter. If all inputs are among them, that
+// is so nearly always that it is not worth a test, and the result is ALL_ARRAYS.
+uint64_t guard_for(const compiled_kernel *compiled, uint64_t need);
+// That for each instruction of a derived function, by id.
 uint64_t *find_guards(const compiled_kernel *compiled, const ir_function *derived);
 
 // A function of the launch's arguments and grid, in which IR_THREAD is the last thread on its axis. It yields the cost

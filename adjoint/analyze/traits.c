@@ -97,13 +97,17 @@ void find_traits(compiled_kernel *compiled, const ir_function *primal)
         note_coverage(&seen[k], &compiled->arrays[k], compiled->rank);
 }
 
+uint64_t guard_for(const compiled_kernel *compiled, uint64_t need)
+{
+    uint64_t inputs = compiled->real_inputs;
+    return inputs && (need & inputs) == inputs ? ALL_ARRAYS : need;
+}
+
 uint64_t *find_guards(const compiled_kernel *compiled, const ir_function *derived)
 {
     flow needs = find_needs(derived);
-    uint64_t *guards = ARENA_NEW(needs.arena, uint64_t, derived->instruction_count), inputs = compiled->real_inputs;
-    for (int k = 0; k < derived->instruction_count; k++) {
-        uint64_t need = needs.instructions[k].mask;
-        guards[k] = inputs && (need & inputs) == inputs ? ALL_ARRAYS : need; // next to every launch wants one of them
-    }
+    uint64_t *guards = ARENA_NEW(needs.arena, uint64_t, derived->instruction_count);
+    for (int k = 0; k < derived->instruction_count; k++)
+        guards[k] = guard_for(compiled, needs.instructions[k].mask);
     return guards;
 }

@@ -109,7 +109,7 @@ static void emit_run(emitter *self, const ir_instruction *access, int part)
         write_line(self, "wf_load_run(%s, %s, %s);", loaded(self, access, part), source, tail);
     else if (access->opcode == IR_STORE)
         write_line(self, "wf_store_run(%s, %s, %s);", all_written(self, access, part), target, tail);
-    else
+    else if (!emit_window_sum(self, access, all_written(self, access, part)))
         write_line(self, "wf_add_run(%s, %s, %s, %s);", all_written(self, access, part), target, source, tail);
 }
 

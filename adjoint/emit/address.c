@@ -131,18 +131,16 @@ const char *pointer_of(const emitter *self, const ir_instruction *access, bool w
 // wrapped, it would have failed its check.
 static ir_value *root_of(ir_value *index, int64_t *constant)
 {
-    index = ir_unchecked(index);
-    const ir_instruction *sum = ir_made_by_primitive(index, OP_ADD);
-    const ir_value *term = sum ? sum->operands.items[1] : NULL;
-    *constant = term && ir_is_constant(term) && term->integer > 0 && term->integer <= INT16_MAX ? term->integer : 0;
-    return *constant ? sum->operands.items[0] : index;
+    ir_value *root = ir_split_index(index, constant);
+    *constant = *constant > 0 ? *constant : 0;
+    return *constant ? root : ir_unchecked(index);
 }
 
 const char *displacement_of(const emitter *self, const ir_instruction *access, int part)
 {
     const char *sum = part ? TEXT(self, "%" PRId64 " * WF_LANES", part * lane_step(self, access)) : NULL;
     for (int axis = 0; axis <= access->memory->rank; axis++) {
-        ir_value *index = access->operands.items[axis];
+        ir_value *index = ir_unchecked(access->operands.items[axis]);
         int64_t constant = index->integer;
         if (is_scattered(self, access, axis))
             root_of(index, &constant);

@@ -1,6 +1,7 @@
 // Writes NAME.wf.cpu.c: each function of a kernel as loops over a worker's threads, a vector of them at a time.
 #include "emit/emit.h"
 #include "emit/lanes.h"
+#include "optimize/optimize.h"
 
 #include <inttypes.h>
 
@@ -57,6 +58,8 @@ static void emit_threads(emitter *self)
     for (int axis = 0; axis < WF_MAX_RANK; axis++)
         if (axis != lane_axis)
             write_line(self, "WF_EACH_THREAD(%d)", axis);
+    open_block(self, "");
+    emit_windows(self, BEFORE_ROW);
     open_block(self, TEXT(self, "for (wf_i64 thread%d = first; thread%d < end; thread%d += %d * WF_LANES)", lane_axis,
                           lane_axis, lane_axis, self->parts));
     for (int part = 0; part < self->parts; part++)
@@ -66,6 +69,9 @@ static void emit_threads(emitter *self)
         write_line(self, "wf_i64 journal = 0, stack = 0;");
     emit_memory_reset(self);
     emit_block(self, self->function->body);
+    emit_windows(self, AFTER_VECTOR);
+    close_block(self);
+    emit_windows(self, AFTER_ROW);
     close_block(self);
 }
 
@@ -74,16 +80,22 @@ static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_fu
                          bool general)
 {
     const ir_kernel *kernel = compiled->kernel;
+    bool is_forward = function == compiled->forward;
+    if (!general) {
+        function = widen(function, compiled->rank - 1);
+        ir_verify(function, "widen");
+    }
     emitter self = {.out = out,
                     .arena = kernel->arena,
                     .compiled = compiled,
                     .function = function,
                     .shapes = find_shapes(function, compiled->rank - 1, general),
-                    .guards = function == compiled->forward ? NULL : find_guards(compiled, function),
+                    .guards = is_forward ? NULL : find_guards(compiled, function),
                     .general = general,
                     .mask = "active",
                     .position = kernel->position};
     self.parts = choose_parts(&self);
+    find_windows(&self);
     fputc('\n', out);
     open_block(&self, TEXT(&self, "static bool %s_%s(wf_work *work)", kernel->symbol, role));
     emit_prologue(&self);

@@ -30,6 +30,8 @@ typedef struct emitter {
     source_position position;
     const char *marked_file; // in the last #line
     LIST(shared_text) shared;
+    struct window *windows;
+    const struct window **window_of; // by instruction
 } emitter;
 
 #define TEXT(self, ...) arena_format((self)->arena, __VA_ARGS__)
@@ -75,5 +77,12 @@ void emit_memory_prologue(emitter *self);
 void emit_memory_reset(emitter *self);
 void emit_memory_epilogue(emitter *self);
 void emit_access(emitter *self, const ir_instruction *access);
+
+// window.c
+typedef enum window_moment { BEFORE_ROW, AFTER_VECTOR, AFTER_ROW } window_moment;
+void find_windows(emitter *self);
+void emit_windows(emitter *self, window_moment moment);
+// Returns false, and writes nothing, if the sum has no window.
+bool emit_window_sum(emitter *self, const ir_instruction *sum, const char *values);
 
 #endif

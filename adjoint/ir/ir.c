@@ -54,6 +54,45 @@ ir_value *ir_unchecked(ir_value *index)
     return index;
 }
 
+static bool is_small_constant(const ir_value *value)
+{
+    return ir_is_constant(value) && value->integer >= INT16_MIN && value->integer <= INT16_MAX;
+}
+
+ir_value *ir_split_index(ir_value *index, int64_t *constant)
+{
+    index = ir_unchecked(index);
+    const ir_instruction *sum = ir_made_by_primitive(index, OP_ADD);
+    const ir_value *term = sum ? sum->operands.items[1] : index;
+    *constant = is_small_constant(term) ? term->integer : 0;
+    return !is_small_constant(term) ? index : sum ? sum->operands.items[0] : NULL;
+}
+
+bool ir_moves_element(const ir_instruction *access)
+{
+    return ir_is_constant(access->operands.items[access->memory->rank]) &&
+           ir_access_width(access) * (int)wf_scalar_size(access->scalar) == access->memory->element_size;
+}
+
+bool ir_in_one_row(const ir_instruction *a, const ir_instruction *b)
+{
+    int last = a->memory->rank - 1;
+    if (a->memory != b->memory)
+        return false;
+    for (int axis = 0; axis < last; axis++)
+        if (!ir_same(ir_unchecked(a->operands.items[axis]), ir_unchecked(b->operands.items[axis])))
+            return false;
+    int64_t constant = 0;
+    return ir_split_index(a->operands.items[last], &constant) == ir_split_index(b->operands.items[last], &constant);
+}
+
+int64_t ir_place_in_row(const ir_instruction *access)
+{
+    int64_t constant = 0;
+    ir_split_index(access->operands.items[access->memory->rank - 1], &constant);
+    return constant;
+}
+
 bool ir_is_pure(const ir_instruction *instruction)
 {
     ir_opcode opcode = instruction->opcode;

@@ -193,6 +193,13 @@ static inline uint64_t ir_array_bit(const ir_memory *memory)
 
 // Looks through an IR_CHECK.
 ir_value *ir_unchecked(ir_value *index);
+// An index less the constant that is added to it, which goes in `constant`; NULL if it is all constant.
+ir_value *ir_split_index(ir_value *index, int64_t *constant);
+// Whether an access moves one whole element.
+bool ir_moves_element(const ir_instruction *access);
+// Whether two accesses to whole elements differ in address only by the constant in their last index, and that constant.
+bool ir_in_one_row(const ir_instruction *a, const ir_instruction *b);
+int64_t ir_place_in_row(const ir_instruction *access);
 // Whether an instruction's results follow from its operands alone, so that it may run once for twice.
 bool ir_is_pure(const ir_instruction *instruction);
 // For each memory of the kernel, whether the function stores to it or updates it.
