@@ -48,10 +48,9 @@ function(_weft_generate target source stem)
   set_source_files_properties(${outputs} TARGET_DIRECTORY ${target} PROPERTIES GENERATED TRUE)
 endfunction()
 
-# Adds a generated C file to the target. These options come after the target's own, and so win: an adjoint relies on
-# recomputing the forward values bit for bit, whatever the rest of the program is compiled with.
+# Adds a generated C file to the target. These options come after the target's own, and so win.
 function(_weft_compile target file)
-  set(options -std=gnu11 -O2 -fno-fast-math -ffp-contract=off -fno-math-errno -fwrapv -fno-strict-aliasing)
+  set(options ${WEFT_FLAGS})
   if(NOT CMAKE_PROJECT_NAME STREQUAL "Weft")
     list(APPEND options -w) # a project's own warnings are about the code that it wrote
   endif()
@@ -84,7 +83,7 @@ function(_weft_add_kernel_file target file folder sets)
     list(APPEND linked -DWF_WITH_${upper})
     # CMake compiles a file once for a target, so each set gets a file of its own.
     file(CONFIGURE OUTPUT "${stem}.${set}.c" CONTENT "#include \"@base@.cpu.c\"\n" @ONLY)
-    _weft_compile(${target} "${stem}.${set}.c" -DWF_FOR_${upper} ${WEFT_FLAGS_${set}})
+    _weft_compile(${target} "${stem}.${set}.c" ${WEFT_FLAGS_${set}})
   endforeach()
   _weft_compile(${target} "${stem}.host.c" ${linked})
 endfunction()

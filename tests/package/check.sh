@@ -1,0 +1,86 @@
+#!/usr/bin/env bash
+# check.sh CHECK SOURCE BUILD CMAKE: uses Weft from outside its checkout, in folders with spaces in their names.
+set -euo pipefail
+check=$1 source=$2 build=$3 cmake=$4
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+prefix="$work/moved prefix"
+cp -R "$source/tests/package/consumer" "$work/my project"
+cd "$work/my project"
+
+expect() {
+    [[ $1 == "$2" ]] || {
+        echo "Got \"$1\", but expected \"$2\"" >&2
+        exit 1
+    }
+}
+
+install_and_move() {
+    "$cmake" --install "$build" --prefix "$work/first prefix" >/dev/null
+    mv "$work/first prefix" "$prefix"
+}
+
+# build_consumer OPTION...
+build_consumer() {
+    "$cmake" -B build "$@"
+    "$cmake" --build build --parallel 2
+    build/fall
+    expect "$(build/slope)" 30
+
+    # Nothing is translated twice for no reason, but a header that a kernel includes is a reason.
+    expect "$("$cmake" --build build | grep -c Translating)" 0
+    sed -i 's/FACTOR 3/FACTOR 7/' settings/factor.h
+    "$cmake" --build build --parallel 2
+    expect "$(build/slope)" 70
+}
+
+check_installed_c() {
+    install_and_move
+    build_consumer -G "Unix Makefiles" -DLANGUAGE=C -DCMAKE_PREFIX_PATH="$prefix"
+}
+
+check_installed_cxx() {
+    install_and_move
+    build_consumer -DLANGUAGE=CXX -DCMAKE_PREFIX_PATH="$prefix"
+}
+
+# From a new repository, so that changes which are not yet committed count.
+check_fetched() {
+    local repository=$work/repository
+    mkdir "$repository"
+    tar -C "$source" --exclude-tag-all=CMakeCache.txt --exclude='./.*' -cf - . | tar -C "$repository" -xf -
+    export GIT_CONFIG_GLOBAL=/dev/null
+    unset GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE # which a Git hook would have set
+    git -C "$repository" init --quiet --initial-branch main
+    git -C "$repository" add --all
+    git -C "$repository" -c user.name=test -c user.email= commit --quiet --message Weft
+    build_consumer -DLANGUAGE=CXX -DWEFT_URL="file://$repository"
+}
+
+# Prints the block of code in a page whose first line is a comment that holds only the name.
+code_block() {
+    awk -v name="$2" '/^```/ { inside = 0 } (($1 == "//" || $1 == "#") && $2 == name && NF == 2) { inside = 1 } inside' "$1"
+}
+
+check_pkg_config() {
+    prefix=$work/moved # the shell splits what pkg-config prints at spaces
+    install_and_move
+    mv fall.c main.c
+    code_block "$source/docs/building.md" build.sh >build.sh
+    PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name weft.pc)") sh -e build.sh
+    ./fall
+}
+
+# The slope is the sum of dt * (1 - dt / 2)^k for k from 1 to 1000, which is 0.78670.
+check_readme() {
+    install_and_move
+    for name in fall.wf.c main.c CMakeLists.txt; do
+        code_block "$source/README.md" $name >$name
+    done
+    "$cmake" -B build -DCMAKE_PREFIX_PATH="$prefix"
+    "$cmake" --build build --parallel 2
+    expect "$(build/fall)" "d height / d speed = 0.787"
+}
+
+"check_$check"

@@ -1,0 +1,2 @@
+// check.sh edits this file, which only a kernel includes.
+#define FACTOR 3
