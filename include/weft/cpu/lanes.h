@@ -6,11 +6,6 @@
 #error "Kernels cannot be compiled with -ffast-math: an adjoint must recompute its kernel's values exactly"
 #endif
 
-// GCC can give two live arrays of an inlined helper one stack slot, once it has moved their addresses out of a loop.
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC optimize("stack-reuse=none")
-#endif
-
 #include <weft/cpu/general.h>
 
 #if defined(WF_FOR_AVX512)
