@@ -32,8 +32,9 @@ static const char *function_call(const emitter *self, const primitive *row, wf_s
     if (strcmp(row->sleef, "libm") == 0)
         return TEXT(self, "wf_libm%d_%sv(%s, %s)", row->arity, lanes, libm, operands);
     const char *call = TEXT(self, "WF_FUNCTION%d_%sv(%s, %s, %s)", row->arity, lanes, row->name, row->sleef, operands);
-    return row->limit > 0 ? TEXT(self, "wf_libm_past_%sv(%g, %s, %s, %s)", lanes, row->limit, libm, operands, call)
-                          : call;
+    return row->overflows_early
+               ? TEXT(self, "WF_CONFIRMED(%d, %s, %s, %s, %s)", row->arity, lanes, call, libm, operands)
+               : call;
 }
 
 // A product in an adjoint is a plain one, unless the path is careful about zero times infinity.

@@ -5,8 +5,8 @@
 
 const primitive primitives[OP_COUNT] = {
 #define OPERATION(id, name, arity, signature, mpfr, ...) {#name, arity, SIGNATURE_##signature, NULL, 0, {__VA_ARGS__}},
-#define FUNCTION(id, name, arity, sleef, limit, mpfr, ...) \
-    {#name, arity, SIGNATURE_REALS, #sleef, limit, {__VA_ARGS__}},
+#define FUNCTION(id, name, arity, sleef, early, mpfr, ...) \
+    {#name, arity, SIGNATURE_REALS, #sleef, early, {__VA_ARGS__}},
 #include "ir/primitives.def"
 #undef OPERATION
 #undef FUNCTION

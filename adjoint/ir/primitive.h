@@ -2,6 +2,7 @@
 #ifndef WEFTC_PRIMITIVE_H
 #define WEFTC_PRIMITIVE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef enum primitive_id {
@@ -32,7 +33,7 @@ typedef struct primitive {
     int arity;
     primitive_signature signature;
     const char *sleef; // NULL for an OPERATION
-    double limit;
+    bool overflows_early;
     const char *slopes[MAX_ARITY];
 } primitive;
 

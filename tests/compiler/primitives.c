@@ -24,7 +24,7 @@ typedef void (*exact_function)(mpfr_t result, mpfr_t *operands);
         CALL(mpfr, result, OPERANDS_##arity, MPFR_RNDN); \
     }
 #define OPERATION(id, name, arity, signature, mpfr, ...) EXACT(id, arity, mpfr)
-#define FUNCTION(id, name, arity, sleef, limit, mpfr, ...) EXACT(id, arity, mpfr)
+#define FUNCTION(id, name, arity, sleef, early, mpfr, ...) EXACT(id, arity, mpfr)
 #include "ir/primitives.def"
 #undef OPERATION
 #undef FUNCTION
@@ -184,6 +184,8 @@ static void check_value(const trial *self, int point)
     if ((self->row == OP_MULADD || self->row == OP_SCALE_ADD) &&
         got == rounded(self, rounded(self, a * b) + self->operands[2][point]))
         return;
+    if (self->row == OP_RSQRT && a == 0) // MPFR gives +infinity at -0, where C's 1 / sqrt(a) keeps the sign
+        wanted = 1 / sqrt(a);
     if (self->row == OP_COPYSIGN && isnan(b)) // MPFR's NaN has no sign
         wanted = copysign(wanted, b);
     expect_close(self, point, "the value", got, wanted, tolerance);

@@ -1,10 +1,8 @@
 // Applies any floating-point row of the table of primitives, on vector lanes and on scalars.
+#define _GNU_SOURCE // for exp10
 #include "ir/primitive.h"
 
 #include <weft/kernel.h>
-
-float exp10f(float x);
-double exp10(double x);
 
 // How a kernel asks for each OPERATION. `f` is the suffix of the type in <math.h>. Only adjoints have the two scales.
 #define WRITTEN_ADD(f) (a + b)

@@ -3,36 +3,38 @@
 #define WEFT_CPU_FUNCTIONS_H
 
 // A call through a volatile pointer is never worked out at compile time, where it might round otherwise.
-#define WF_LIBM(S)                                                                                                   \
-    static inline wf_##S##v wf_libm1_##S##v(wf_##S (*volatile function)(wf_##S), wf_##S##v a)                        \
-    {                                                                                                                \
-        for (int k = 0; k < WF_LANES; k++)                                                                           \
-            ((wf_##S *)&a)[k] = function(((wf_##S *)&a)[k]);                                                         \
-        return a;                                                                                                    \
-    }                                                                                                                \
-    static inline wf_##S##v wf_libm2_##S##v(wf_##S (*volatile function)(wf_##S, wf_##S), wf_##S##v a, wf_##S##v b)   \
-    {                                                                                                                \
-        for (int k = 0; k < WF_LANES; k++)                                                                           \
-            ((wf_##S *)&a)[k] = function(((wf_##S *)&a)[k], ((wf_##S *)&b)[k]);                                      \
-        return a;                                                                                                    \
-    }                                                                                                                \
-    /* `result`, except in the lanes where the magnitude of `a` reaches `limit`. */                                  \
-    WF_INLINE wf_##S##v wf_libm_past_##S##v(wf_##S limit, wf_##S (*function)(wf_##S), wf_##S##v a, wf_##S##v result) \
-    {                                                                                                                \
-        wf_boolv is_past = wf_ge_##S##v(wf_fabs_##S##v(a), wf_splat_##S##v(limit));                                  \
-        return WF_UNLIKELY(wf_any(is_past)) ? wf_select_##S##v(is_past, wf_libm1_##S##v(function, a), result)        \
-                                            : result;                                                                \
-    }                                                                                                                \
-    static inline wf_##S wf_round_to_half_##S(wf_##S a)                                                              \
-    {                                                                                                                \
-        return (wf_##S)(_Float16)a;                                                                                  \
-    }                                                                                                                \
-    WF_DEFINE1(round_to_half, S##v, wf_libm1_##S##v(wf_round_to_half_##S, a))                                        \
-    typedef struct wf_sincos_##S##v {                                                                                \
-        wf_##S##v sin, cos;                                                                                          \
+#define WF_LIBM(S)                                                                                                 \
+    static inline wf_##S##v wf_libm1_##S##v(wf_##S (*volatile function)(wf_##S), wf_##S##v a)                      \
+    {                                                                                                              \
+        for (int k = 0; k < WF_LANES; k++)                                                                         \
+            ((wf_##S *)&a)[k] = function(((wf_##S *)&a)[k]);                                                       \
+        return a;                                                                                                  \
+    }                                                                                                              \
+    static inline wf_##S##v wf_libm2_##S##v(wf_##S (*volatile function)(wf_##S, wf_##S), wf_##S##v a, wf_##S##v b) \
+    {                                                                                                              \
+        for (int k = 0; k < WF_LANES; k++)                                                                         \
+            ((wf_##S *)&a)[k] = function(((wf_##S *)&a)[k], ((wf_##S *)&b)[k]);                                    \
+        return a;                                                                                                  \
+    }                                                                                                              \
+    static inline wf_##S wf_round_to_half_##S(wf_##S a)                                                            \
+    {                                                                                                              \
+        return (wf_##S)(_Float16)a;                                                                                \
+    }                                                                                                              \
+    WF_DEFINE1(round_to_half, S##v, wf_libm1_##S##v(wf_round_to_half_##S, a))                                      \
+    typedef struct wf_sincos_##S##v {                                                                              \
+        wf_##S##v sin, cos;                                                                                        \
     } wf_sincos_##S##v;
 WF_LIBM(f32)
 WF_LIBM(f64)
+
+// `result`, except that libm's function has the last word on the lanes where it is infinite.
+#define WF_CONFIRMED(arity, S, result, ...)                                                                           \
+    __extension__({                                                                                                   \
+        wf_##S##v first = result;                                                                                     \
+        wf_boolv is_infinite = wf_eq_##S##v(wf_fabs_##S##v(first), wf_splat_##S##v(INFINITY));                        \
+        WF_UNLIKELY(wf_any(is_infinite)) ? wf_select_##S##v(is_infinite, wf_libm##arity##_##S##v(__VA_ARGS__), first) \
+                                         : first;                                                                     \
+    })
 
 #ifdef WF_SLEEF_SET
 
