@@ -25,8 +25,18 @@ typedef __mmask8 wf_boolh;
 #define WF_COMPARE_i64h(a, b, real, integer) _mm512_cmp_epi64_mask((__m512i)(a), (__m512i)(b), integer)
 #define WF_COMPARE_u64h(a, b, real, integer) _mm512_cmp_epu64_mask((__m512i)(a), (__m512i)(b), integer)
 
+// Every widening of a mask must come through here. GCC 12 merges a widening with the comparison before it, and may then
+// spill 16 bits and load 32, so the two are kept apart.
+WF_INLINE unsigned wf_bits(wf_boolv mask)
+{
+#ifndef __clang__
+    if (!__builtin_constant_p(mask))
+        __asm__("" : "+k"(mask));
+#endif
+    return mask;
+}
+
 // clang-format off
-WF_INLINE unsigned wf_bits(wf_boolv mask) { return mask; }
 WF_INLINE wf_boolv wf_mask_of_bits(unsigned bits) { return (wf_boolv)bits; }
 WF_INLINE wf_boolh wf_low_mask(wf_boolv mask) { return (wf_boolh)mask; }
 WF_INLINE wf_boolh wf_high_mask(wf_boolv mask) { return (wf_boolh)_kshiftri_mask16(mask, 8); }
