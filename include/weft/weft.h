@@ -10,6 +10,7 @@
 #include <stdint.h>
 #include <weft/dtype.h>
 #include <weft/types.h>
+#include <weft/view.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -182,6 +183,54 @@ wf_status wf_read(wf_array *array, void *elements, size_t bytes);
 // Like wf_read, but allowed while a tape records: no gradient flows through what the host does with the values.
 wf_status wf_peek(wf_array *array, void *elements, size_t bytes);
 
+// Prints the dtype, the shape and the elements, of which a large array shows those near the ends of each axis. To see a
+// gradient, pass wf_grad(array). While a tape records, it counts as wf_peek.
+wf_status wf_print_array(wf_array *array);
+
+// Writes what wf_print_array would print, as snprintf does, and returns its whole length, or 0 on failure.
+size_t wf_format_array(wf_array *array, char *text, size_t size);
+
+// ---- Arithmetic
+// Each works on every scalar of an element apart. The first array is written, and may overlap the others.
+
+// Sets every scalar of every element to `value`, converted as wf_cast does.
+wf_status wf_fill_scalar(wf_array *array, double value);
+
+// Converts between arrays of one shape whose elements have equally many scalars. Floating-point results round to
+// nearest even. Integers made from them truncate and saturate, with NaN as 0; those made from integers wrap.
+wf_status wf_cast(wf_array *target, wf_array *source);
+
+// Adds factor * x to y, an array of the same dtype and shape. Arrays of integers need a whole factor, and the integer
+// members of a struct that has a floating-point part are left alone.
+wf_status wf_axpy(wf_array *y, double factor, wf_array *x);
+
+// The same with the factor in an array of one number, which gets a gradient.
+wf_status wf_axpy_array(wf_array *y, wf_array *factor, wf_array *x);
+
+// As an axis: all the elements, in row-major order.
+#define WF_ALL_AXES INT32_MAX
+
+// The next four set a result that has the array's shape without the axis, or shape (1) if no axis is left. The results
+// of sums and scans may have another scalar type than the array: they are found in double, or in 64-bit integers.
+
+// The sum along an axis.
+wf_status wf_sum(wf_array *result, wf_array *array, int axis);
+
+// The sum of products along an axis and over the scalars of an element. The result's elements are scalars.
+wf_status wf_inner(wf_array *result, wf_array *first, wf_array *second, int axis);
+
+// The least value along an axis. A NaN loses, and tied values share the gradient equally.
+wf_status wf_minimum(wf_array *result, wf_array *array, int axis);
+
+// The greatest value, likewise.
+wf_status wf_maximum(wf_array *result, wf_array *array, int axis);
+
+// Sets each element of a result of the array's shape to the sum of those up to it along an axis, itself included.
+wf_status wf_inclusive_scan(wf_array *result, wf_array *array, int axis);
+
+// The same without the element itself, so the first is zero.
+wf_status wf_exclusive_scan(wf_array *result, wf_array *array, int axis);
+
 // ---- Views
 // A view shares its array's memory and gradient, can go wherever an array can, and is released like one.
 
@@ -218,6 +267,10 @@ typedef struct wf_wrap_options {
 // array and its views are released, Weft never touches that memory.
 wf_array *wf_wrap(wf_context *context, wf_dtype dtype, wf_shape shape, void *elements, const wf_wrap_options *options);
 
+// One 1-D array over separate chunks of the caller's memory, laid end to end, under the rules of wf_wrap. Either every
+// bucket with elements has gradient memory, which implies wf_require_grad, or none has.
+wf_array *wf_bucketed(wf_context *context, wf_dtype dtype, const wf_bucket *buckets, int64_t bucket_count);
+
 // The address of the array's first element, for the host to read and write until wf_unmap. The array must be packed,
 // or a strided view of wrapped memory. Meanwhile no other call may use it or another view of its memory.
 void *wf_map(wf_array *array);
@@ -239,6 +292,10 @@ wf_status wf_save_npy(wf_array *array, const char *path);
 // Runs a kernel at each point of `grid`. Programs call the launchers that weftc generates, which call this.
 wf_status wf_launch(wf_context *context, const struct wf_kernel *kernel, wf_shape grid, wf_array *const *arrays,
                     const void *values);
+
+// Runs a hand-written step over `grid`, and records it as a launch is recorded. `values` is copied.
+wf_status wf_run_step(wf_context *context, const wf_step *step, wf_shape grid, wf_array *const *arrays,
+                      const void *values);
 
 // ---- Gradients
 
