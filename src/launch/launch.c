@@ -80,6 +80,11 @@ static wf_status check_request(struct request *request, wf_array *const *arrays)
     for (int g = 0; g < WF_MAX_RANK; g++) {
         if (g >= grid->rank)
             grid->extent[g] = 1;
+        if (g < kernel->rank && grid->extent[g] > INT32_MAX)
+            return weft_fail(
+                context, WF_ERROR_ARGUMENT,
+                "%s: axis %d of the grid %s is too long for wf_tid, which is an int: divide it among more axes",
+                kernel->name, g, weft_tuple_text(grid->rank, grid->extent).text);
         request->threads *= grid->extent[g];
     }
     request->cost = kernel->describe(request->values, grid->extent, request->reach);

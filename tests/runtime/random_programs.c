@@ -1,0 +1,258 @@
+// Random programs of overwrites through random views, against a plain model that carries one tangent forwards. Several
+// tapes are alive at once, and each is differentiated only after everything has been overwritten again.
+#include "fixture.h"
+
+enum { SIZE = 144, ARRAYS = 3, TAPES = 3 };
+
+struct dual {
+    double value, tangent[TAPES];
+};
+
+struct world {
+    uint64_t seed;
+    wf_array *arrays[ARRAYS];
+    struct dual model[ARRAYS][SIZE];
+    double memory[ARRAYS][2 * SIZE];
+};
+
+struct view {
+    wf_array *array;
+    struct dual *at[SIZE];
+};
+
+static int roll(struct world *world, int bound)
+{
+    return random_below(&world->seed, bound);
+}
+
+static double number(struct world *world)
+{
+    return (roll(world, 2) ? 1 : -1) * (0.8 + roll(world, 256) / 1024.0);
+}
+
+// Distinct positions below `bound`, unless they may repeat.
+static wf_array *pick(struct world *world, int count, int bound, bool may_repeat, int *positions)
+{
+    int all[SIZE];
+    for (int i = 0; i < bound; i++)
+        all[i] = i;
+    for (int i = 0; i < count; i++) {
+        int chosen = may_repeat ? roll(world, bound) : i + roll(world, bound - i);
+        positions[i] = all[chosen];
+        all[chosen] = may_repeat ? chosen : all[i];
+    }
+    return wf_from_host(ctx, WF_I32, WF_SHAPE(count), positions);
+}
+
+static struct view choose_view(struct world *world, int count, bool may_repeat)
+{
+    int which = roll(world, ARRAYS), positions[SIZE];
+    struct view view;
+    if (roll(world, 5) == 0) {
+        wf_array *indices = pick(world, count, SIZE, may_repeat, positions);
+        view.array = wf_indexed(world->arrays[which], 0, indices);
+        wf_release(indices);
+    } else {
+        int step = roll(world, 2) ? 1 : 1 + roll(world, SIZE / count), span = (count - 1) * step,
+            start = roll(world, SIZE - span);
+        if (roll(world, 6) == 0) {
+            start += span;
+            step = -step;
+        }
+        for (int i = 0; i < count; i++)
+            positions[i] = start + i * step;
+        view.array = wf_slice(world->arrays[which], 0, start, positions[count - 1] + (step > 0 ? 1 : -1), step);
+    }
+    for (int i = 0; i < count; i++)
+        view.at[i] = &world->model[which][positions[i]];
+    return view;
+}
+
+static struct dual combine(struct dual a, struct dual b, struct dual sum)
+{
+    sum.value += a.value * b.value;
+    for (int t = 0; t < TAPES; t++)
+        sum.tangent[t] += a.tangent[t] * b.value + a.value * b.tangent[t];
+    return sum;
+}
+
+enum action { FILL, ZERO, COPY, SCALE, MULTIPLY, MULTIPLY_BY, ADD_PRODUCT, SQUARE_SOME, SCATTER, ACTION_COUNT };
+
+static void perform(enum action action, wf_shape grid, wf_array *a, wf_array *b, wf_array *to, double factor,
+                    wf_array *y)
+{
+    switch (action) {
+    case FILL:
+        wf_fill(y, &factor);
+        break;
+    case ZERO:
+        wf_zero(y);
+        break;
+    case COPY:
+        wf_copy(y, a);
+        break;
+    case SCALE:
+        scale(ctx, grid, a, factor, y);
+        break;
+    case MULTIPLY:
+        multiply(ctx, grid, a, b, y);
+        break;
+    case MULTIPLY_BY:
+        multiply_by(ctx, grid, a, y);
+        break;
+    case ADD_PRODUCT:
+        add_product(ctx, grid, a, b, y);
+        break;
+    case SQUARE_SOME:
+        square_some(ctx, grid, a, 3, y);
+        break;
+    default:
+        scatter_multiply(ctx, grid, a, to, y);
+    }
+}
+
+static struct dual predict(enum action action, int thread, struct dual a, struct dual b, double factor, struct dual y)
+{
+    struct dual zero = {0}, constant = {.value = factor};
+    switch (action) {
+    case FILL:
+        return constant;
+    case ZERO:
+        return zero;
+    case COPY:
+        return a;
+    case SCALE:
+        return combine(a, constant, zero);
+    case MULTIPLY:
+        return combine(a, b, zero);
+    case ADD_PRODUCT:
+        return combine(a, b, y);
+    case SQUARE_SOME:
+        return thread % 3 ? y : combine(a, a, zero);
+    default:
+        return combine(a, y, zero);
+    }
+}
+
+static void act(struct world *world)
+{
+    enum action action = (enum action)roll(world, ACTION_COUNT);
+    int count = roll(world, 4) == 0 ? SIZE : 1 + roll(world, roll(world, 2) ? 10 : SIZE), targets[SIZE];
+    int threads = action == SCATTER                      ? 1 + roll(world, count < 3 ? count : 3)
+                  : action > COPY && roll(world, 4) == 0 ? 1 + roll(world, count)
+                                                         : count;
+    struct view a = choose_view(world, count, true), b = choose_view(world, count, true);
+    struct view y = choose_view(world, count, action == ADD_PRODUCT);
+    wf_array *to = pick(world, threads, count, false, targets);
+    double factor = number(world);
+    perform(action, WF_SHAPE(threads), a.array, b.array, to, factor, y.array);
+
+    struct dual old_a[SIZE], old_b[SIZE];
+    for (int i = 0; i < threads; i++) {
+        old_a[i] = *a.at[i];
+        old_b[i] = *b.at[i];
+    }
+    for (int i = 0; i < threads; i++) {
+        struct dual *target = y.at[action == SCATTER ? targets[i] : i];
+        *target = predict(action, i, old_a[i], old_b[i], factor, *target);
+    }
+    wf_release(a.array);
+    wf_release(b.array);
+    wf_release(y.array);
+    wf_release(to);
+}
+
+static void check_model(struct world *world)
+{
+    for (int k = 0; k < ARRAYS; k++) {
+        double values[SIZE];
+        for (int i = 0; i < SIZE; i++)
+            values[i] = world->model[k][i].value;
+        assert_array(world->arrays[k], values, SIZE);
+    }
+}
+
+static void create_arrays(struct world *world)
+{
+    for (int k = 0; k < ARRAYS; k++) {
+        wf_wrap_options options = {.strides = {roll(world, 2) ? 8 : 16}, .writes_only_when_mapped = roll(world, 2)};
+        world->arrays[k] =
+            roll(world, 3) ? zeros(SIZE) : wf_wrap(ctx, WF_F64, WF_SHAPE(SIZE), world->memory[k], &options);
+        double values[SIZE];
+        for (int i = 0; i < SIZE; i++)
+            world->model[k][i].value = values[i] = number(world);
+        wf_write(world->arrays[k], values, sizeof values);
+    }
+    wf_require_grad(world->arrays[0]);
+}
+
+struct recording {
+    wf_tape *tape;
+    double direction[SIZE], slope, scale;
+    wf_seed seeds[ARRAYS];
+};
+
+static void record(struct world *world, int t, struct recording *recording)
+{
+    for (int i = 0; i < SIZE; i++) {
+        for (int k = 0; k < ARRAYS; k++)
+            world->model[k][i].tangent[t] = 0;
+        recording->direction[i] = world->model[0][i].tangent[t] = number(world);
+    }
+    recording->tape = wf_tape_begin(ctx, NULL);
+    for (int steps = roll(world, 9); steps >= 0; steps--)
+        act(world);
+    wf_tape_end(recording->tape);
+    recording->slope = recording->scale = 0;
+    for (int k = 0; k < ARRAYS; k++) {
+        double weights[SIZE];
+        for (int i = 0; i < SIZE; i++) {
+            weights[i] = number(world);
+            recording->slope += weights[i] * world->model[k][i].tangent[t];
+            recording->scale += fabs(world->model[k][i].tangent[t]);
+        }
+        recording->seeds[k] = (wf_seed){world->arrays[k], wf_from_host(ctx, WF_F64, WF_SHAPE(SIZE), weights)};
+    }
+    for (int steps = roll(world, 3); steps > 0; steps--)
+        act(world);
+}
+
+static void run_program(int seed)
+{
+    static struct world world;
+    struct recording recordings[TAPES];
+    world = (struct world){.seed = (uint64_t)seed * 0x9E3779B97F4A7C15U};
+    create_arrays(&world);
+    for (int t = 0; t < TAPES; t++)
+        record(&world, t, &recordings[t]);
+    for (int turn = 0, first = roll(&world, TAPES); turn < TAPES; turn++) {
+        struct recording *recording = &recordings[(first + turn) % TAPES];
+        double gradient[SIZE], slope = 0;
+        wf_vjp(recording->tape, recording->seeds, ARRAYS, false);
+        assert_ok(wf_read(wf_grad(world.arrays[0]), gradient, sizeof gradient));
+        for (int i = 0; i < SIZE; i++)
+            slope += gradient[i] * recording->direction[i];
+        if (!(fabs(slope - recording->slope) <= 1e-10 * (1 + recording->scale)))
+            fail_msg("seed %d: the slope is %.17g, not %.17g", seed, slope, recording->slope);
+        check_model(&world);
+        wf_tape_destroy(recording->tape);
+        act(&world);
+    }
+}
+
+TEST(values_and_gradients_match_the_model)
+{
+    const char *wanted = getenv("WEFT_RANDOM_PROGRAMS");
+    for (int seed = 0; seed < (wanted ? strtol(wanted, NULL, 10) : 1000); seed++) {
+        run_program(seed);
+        assert_false(close_context(NULL) || open_context(NULL));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_CONTEXT(values_and_gradients_match_the_model),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
