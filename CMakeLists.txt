@@ -23,6 +23,10 @@ if(WEFT_SANITIZE)
   list(APPEND WEFT_KERNEL_OPTIONS -O1)
 endif()
 
+if(WEFT_TESTS)
+  enable_testing()
+endif()
+
 include(cmake/WeftKernels.cmake)
 add_subdirectory(src)
 
@@ -35,7 +39,6 @@ if(WEFT_COMPILER)
     add_subdirectory(examples)
   endif()
   if(WEFT_TESTS)
-    enable_testing()
     add_subdirectory(tests)
   endif()
 endif()

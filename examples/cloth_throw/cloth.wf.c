@@ -3,8 +3,8 @@
 #include <weft/kernel.h>
 
 #define STIFFNESS 12000.0f
-#define DAMPING 25.0f
-#define DRAG 0.6f
+#define DAMPING 45.0f
+#define DRAG 1.0f
 #define CONTACT_STIFFNESS 20000.0f
 #define CONTACT_RANGE 0.02f
 
@@ -23,7 +23,7 @@ static wf_vec3 spring(wf_vec3 apart, wf_vec3 drift, float rest, float stiffness)
 {
     float length = wf_length(apart);
     wf_vec3 direction = apart / length;
-    return direction * (stiffness * (length - rest) + DAMPING * wf_dot(direction, drift)) + 0.1f * DAMPING * drift;
+    return direction * (stiffness * (length - rest) + DAMPING * wf_dot(direction, drift)) + 0.25f * DAMPING * drift;
 }
 
 // The push and the friction of a surface at `distance`. Both grow smoothly from zero, so that they have gradients.

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <weft/weft.h>
 
-enum { STEPS = 900, ITERATIONS = 200, UNKNOWNS = 2 * 2 * 3 };
+enum { STEPS = 900, ITERATIONS = 120, UNKNOWNS = 2 * 2 * 3 };
 static const float dt = 0.002f;
 
 // The velocities of the four corners, one after another.
@@ -70,13 +70,17 @@ static void measure_miss(const simulation *s)
     miss(s->ctx, WF_SHAPE(SIDE, SIDE), s->x, s->target, s->loss);
 }
 
-// Adam, with a rate that falls to zero.
+// Adam, with a rate that falls to zero. It takes only the direction of each gradient, as a fold that is about to
+// buckle makes one huge.
 static void descend(toss *now, const toss *gradient, int iteration, toss *mean, toss *square)
 {
     const float momentum = 0.8f, memory = 0.95f, age = (float)iteration + 1;
-    float rate = 0.06f * (1 - (float)iteration / ITERATIONS);
+    float rate = 0.1f * powf(1 - (float)iteration / ITERATIONS, 2);
+    float norm = 1e-20f;
+    for (int k = 0; k < UNKNOWNS; k++)
+        norm = hypotf(norm, gradient->velocity[k]);
     for (int k = 0; k < UNKNOWNS; k++) {
-        float slope = gradient->velocity[k];
+        float slope = gradient->velocity[k] / norm;
         mean->velocity[k] = momentum * mean->velocity[k] + (1 - momentum) * slope;
         square->velocity[k] = memory * square->velocity[k] + (1 - memory) * slope * slope;
         float size = sqrtf(square->velocity[k] / (1 - powf(memory, age))) + 1e-8f;
@@ -130,7 +134,7 @@ static void film(const simulation *s, toss thrown, flight *result)
 int main(int argc, char **argv)
 {
     const char *path = argc > 1 ? argv[1] : "cloth_throw.png";
-    const toss guess = {{0.6f, 5.0f, 1.0f, 1.0f, 4.4f, 1.0f, 0.6f, 5.2f, 0.6f, 1.0f, 4.6f, 0.6f}};
+    const toss guess = {{1.5f, 5.6f, 1.0f, 1.9f, 5.0f, 1.0f, 1.5f, 5.8f, 0.6f, 1.9f, 5.2f, 0.6f}};
     static flight before, after;
     float losses[ITERATIONS] = {0};
     printf("Throwing a cloth of %d particles onto a table, %d steps to a flight\n", SIDE * SIDE, STEPS);

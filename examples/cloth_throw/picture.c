@@ -1,4 +1,4 @@
-// Draws the room from far away, so without perspective, and paints far things before near ones.
+// Draws the room in perspective, painting far things before near ones.
 #include "picture.h"
 
 #include "canvas.h"
@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PANEL_WIDTH = 480, PANEL_HEIGHT = 390, CHART_HEIGHT = 150, MARGIN = 24, RIM_POINTS = 48 };
+enum { PANEL_WIDTH = 480, PANEL_HEIGHT = 430, CHART_HEIGHT = 150, MARGIN = 24, RIM_POINTS = 48 };
 enum { PATCHES = (SIDE - 1) * (SIDE - 1) };
 
 static const colour paper = {1, 1, 1, 1}, ink = {0.15f, 0.17f, 0.21f, 1}, faint = {0.45f, 0.48f, 0.53f, 1};
@@ -19,25 +19,28 @@ typedef struct panel {
     colour dye;
 } panel;
 
-static point project(const panel *p, wf_vec3 x)
-{
-    const float pixels_per_metre = 96;
-    return (point){p->left + 112 + pixels_per_metre * (x.x - 0.22f * x.z),
-                   296 - pixels_per_metre * (0.92f * x.y - 0.42f * x.z)};
-}
+// The camera looks along -z and somewhat down, at a point between the start and the table.
+static const float tilt = 0.45f, camera_distance = 9, pixels_per_metre = 104;
+static const wf_vec3 focus = {TABLE_X / 2, 0.7f, 0};
 
-// Grows towards the viewer, along the one direction that `project` loses.
 static float nearness(wf_vec3 x)
 {
-    return 0.22f * x.x + 0.42f / 0.92f * x.y + x.z;
+    return (x.y - focus.y) * sinf(tilt) + x.z * cosf(tilt);
+}
+
+static point project(const panel *p, wf_vec3 x)
+{
+    float up = (x.y - focus.y) * cosf(tilt) - x.z * sinf(tilt);
+    float scale = pixels_per_metre / (1 - nearness(x) / camera_distance);
+    return (point){p->left + 0.5f * PANEL_WIDTH + scale * (x.x - focus.x), 0.66f * PANEL_HEIGHT - scale * up};
 }
 
 static void draw_floor(const panel *p)
 {
     const float tile = 0.4f;
-    for (int i = -2; i < 8; i++) {
-        for (int j = -2; j < 4; j++) {
-            float x = tile * (float)i + 0.15f, z = tile * (float)j, grey = (i + j) % 2 ? 0.93f : 0.955f;
+    for (int i = -5; i < 5; i++) {
+        for (int j = -3; j < 3; j++) {
+            float x = focus.x + tile * (float)i, z = tile * (float)j, grey = (i + j) % 2 ? 0.93f : 0.955f;
             point corners[] = {project(p, (wf_vec3){x, 0, z}), project(p, (wf_vec3){x + tile, 0, z}),
                                project(p, (wf_vec3){x + tile, 0, z + tile}), project(p, (wf_vec3){x, 0, z + tile})};
             canvas_polygon(p->c, corners, 4, (colour){grey, grey, grey + 0.01f, 1});
@@ -61,10 +64,11 @@ static void draw_cylinder(const panel *p, float radius, float bottom, float top,
 static void draw_table(const panel *p)
 {
     const colour dark = {0.45f, 0.31f, 0.2f, 1}, light = {0.76f, 0.58f, 0.39f, 1};
+    const float visible_radius = TABLE_RADIUS - TABLE_THICKNESS / 2; // square corners inside the rounded rim
     draw_cylinder(p, 0.2f, 0, 0.03f, dark);
     draw_cylinder(p, 0.045f, 0, TABLE_HEIGHT, dark);
-    draw_cylinder(p, TABLE_RADIUS - 0.01f, TABLE_HEIGHT - TABLE_THICKNESS, TABLE_HEIGHT, dark);
-    draw_cylinder(p, TABLE_RADIUS - 0.01f, TABLE_HEIGHT, TABLE_HEIGHT, light);
+    draw_cylinder(p, visible_radius, TABLE_HEIGHT - TABLE_THICKNESS, TABLE_HEIGHT, dark);
+    draw_cylinder(p, visible_radius, TABLE_HEIGHT, TABLE_HEIGHT, light);
 }
 
 typedef struct patch {
@@ -93,7 +97,7 @@ static patch make_patch(const panel *p, const pose *cloth, int i, int j)
         .paint = {light * (1 - dyed * (1 - p->dye.red)), light * (1 - dyed * (1 - p->dye.green)),
                   light * (1 - dyed * (1 - p->dye.blue)), 1},
         .nearness = nearness(x[0]) + nearness(x[2]),
-        .is_behind_table = x[0].y < TABLE_HEIGHT && x[0].z - TABLE_Z + 0.22f * (x[0].x - TABLE_X) < 0,
+        .is_behind_table = x[0].y < TABLE_HEIGHT && x[0].z < TABLE_Z,
     };
     for (int k = 0; k < 4; k++)
         result.corners[k] = project(p, x[k]);
@@ -130,22 +134,34 @@ static void draw_shadows(const panel *p, const pose *cloth)
     draw_cylinder(p, TABLE_RADIUS, 0, 0, shadow);
 }
 
+static wf_vec3 middle_of(const pose *cloth)
+{
+    return cloth->x[SIDE / 2][SIDE / 2];
+}
+
+static const pose *highest_pose(const flight *f)
+{
+    const pose *highest = f->poses;
+    for (int k = 1; k < POSES; k++)
+        if (middle_of(&f->poses[k]).y > middle_of(highest).y)
+            highest = &f->poses[k];
+    return highest;
+}
+
 static void draw_flight(const panel *p, const flight *f, const char *title)
 {
     const pose *last = &f->poses[POSES - 1];
     draw_floor(p);
     draw_shadows(p, last);
     for (int layer = 0; layer < 2; layer++) {
-        for (int k = 0; k <= 36; k += 12)
-            draw_cloth(p, &f->poses[k], 0.3f, layer == 0);
+        draw_cloth(p, &f->poses[0], 0.35f, layer == 0);
+        draw_cloth(p, highest_pose(f), 0.35f, layer == 0);
         draw_cloth(p, last, 1, layer == 0);
         if (layer == 0)
             draw_table(p);
     }
-    for (int k = 1; k < POSES; k++) {
-        point from = project(p, f->poses[k - 1].x[SIDE / 2][SIDE / 2]);
-        canvas_line(p->c, from, project(p, f->poses[k].x[SIDE / 2][SIDE / 2]), 1.6f, ink);
-    }
+    for (int k = 1; k < POSES; k++)
+        canvas_line(p->c, project(p, middle_of(&f->poses[k - 1])), project(p, middle_of(&f->poses[k])), 1.6f, ink);
 
     char caption[64];
     snprintf(caption, sizeof caption, "misses by %.0f cm", 100 * sqrtf(f->loss));
@@ -192,7 +208,7 @@ bool save_picture(const char *path, const flight *before, const flight *after, c
         return false;
     }
     draw_flight(&(panel){c, 0, failure}, before, "Before: a guessed throw");
-    draw_flight(&(panel){c, PANEL_WIDTH, success}, after, "After: the throw from gradients");
+    draw_flight(&(panel){c, PANEL_WIDTH, success}, after, "After: the optimised throw");
     draw_chart(c, losses, iterations);
     bool saved = canvas_save(c, path);
     canvas_destroy(c);

@@ -8,7 +8,7 @@
 #define TABLE_X 2.6f
 #define TABLE_Z 0.0f
 #define TABLE_HEIGHT 0.7f
-#define TABLE_RADIUS 0.45f
+#define TABLE_RADIUS 0.5f
 #define TABLE_THICKNESS 0.08f
 
 #endif
