@@ -96,6 +96,7 @@ static wf_array *create_handle(wf_context *context, struct storage *storage, con
                         .references = 1,
                         .is_packed = weft_layout_is_packed(layout),
                         .is_real = weft_dtype_is_real(layout->dtype),
+                        .shape = weft_layout_shape(layout),
                         .layout = *layout,
                         .count = weft_layout_count(layout),
                         .range = weft_layout_range(layout)};
@@ -164,7 +165,7 @@ wf_dtype wf_array_dtype(const wf_array *array)
 
 wf_shape wf_array_shape(const wf_array *array)
 {
-    return array ? weft_layout_shape(&array->layout) : (wf_shape){0};
+    return array ? array->shape : (wf_shape){0};
 }
 
 int64_t wf_array_count(const wf_array *array)

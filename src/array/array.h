@@ -13,6 +13,7 @@ struct wf_array {
     bool is_solid;    // no other view has an element within `range` that this one lacks
     bool is_real;     // it can carry a gradient
     bool is_borrowed; // wf_grad gave it out, and it goes with its array
+    wf_shape shape;   // with extents of 1 past its rank
     struct layout layout;
     int64_t count;
     struct range range;

@@ -67,12 +67,13 @@ static void start_work(struct worker *worker, const struct launch_call *call, co
     worker->has_failed = false;
 }
 
-static void set_threads(wf_work *work, const struct box *threads)
+// The whole grid, but for one axis.
+static void set_threads(wf_work *work, int axis, struct range slab)
 {
-    for (int g = 0; g < WF_MAX_RANK; g++) {
-        work->begin[g] = threads->axes[g].begin;
-        work->end[g] = threads->axes[g].end;
-    }
+    memset(work->begin, 0, sizeof work->begin);
+    memcpy(work->end, work->grid, sizeof work->end);
+    work->begin[axis] = slab.begin;
+    work->end[axis] = slab.end;
     work->fault.site = NULL;
 }
 
@@ -261,7 +262,7 @@ static void run_phase(void *state, int index, int position)
         start_worker(job, index);
     struct box threads = weft_plan_threads(&job->plan, call->launch, 2 * index + (phase == PHASE_SECOND_HALF),
                                            2 * index + 2 - (phase == PHASE_FIRST_HALF));
-    set_threads(&worker->work, &threads);
+    set_threads(&worker->work, job->plan.axis, threads.axes[job->plan.axis]);
     if (!job->entry(&worker->work))
         note_fault(worker, &worker->work.fault);
 }
@@ -300,8 +301,7 @@ static void run_alone(wf_context *context, struct launch_call *call, struct work
     call->has_begun = true;
     zero_whole_sums(call, call->blank);
     start_work(worker, call, call->arguments);
-    struct box threads = launch_threads(call->launch);
-    set_threads(&worker->work, &threads);
+    set_threads(&worker->work, 0, (struct range){0, call->launch->grid[0]});
     if (!(call->checked || call->journaled ? weft_cpu_run_watched(context, call, worker, entry) : entry(&worker->work)))
         note_fault(worker, &worker->work.fault);
 }

@@ -42,7 +42,7 @@ static int64_t share_sums(struct plan *plan, const struct launch_call *call, con
     const struct launch *launch = call->launch;
     plan->is_phased = false;
     plan->copied = plan->all_copied = call->aliased;
-    if (plan->workers == 1)
+    if (plan->workers <= 1)
         return 0;
     int64_t half = plan->units / (2 * (int64_t)plan->workers) * plan->unit, bytes = 0;
     struct box last = weft_plan_threads(plan, launch, 2 * plan->workers - 2, 2 * plan->workers);
@@ -70,12 +70,14 @@ static int64_t share_sums(struct plan *plan, const struct launch_call *call, con
 struct plan weft_cpu_plan(const wf_context *context, const struct launch_call *call, int width, wf_reach *reach)
 {
     const struct launch *launch = call->launch;
-    double work = (double)launch->threads * launch->cost * (call->pass == PASS_ADJOINT ? ADJOINT_COST : 1.0) / width;
+    double operations = (double)launch->threads * launch->cost * (call->pass == PASS_ADJOINT ? ADJOINT_COST : 1.0);
+    bool is_alone = call->is_serial || context->threads == 1 || operations < 2 * LAUNCH_GRAIN * width;
     struct plan plan = {.workers = 1};
-    if (!call->is_serial && work >= 2 * LAUNCH_GRAIN)
-        plan.workers = work >= context->threads * LAUNCH_GRAIN ? context->threads : (int)(work / LAUNCH_GRAIN);
-    if (plan.workers == 1 && !call->aliased)
+    if (is_alone && !call->aliased)
         return plan;
+    double work = operations / width;
+    if (!is_alone)
+        plan.workers = work >= context->threads * LAUNCH_GRAIN ? context->threads : (int)(work / LAUNCH_GRAIN);
     launch->kernel->describe(launch->values, launch->grid, reach);
     choose_axis(&plan, launch, width);
     while ((double)share_sums(&plan, call, reach) > work / plan.workers * COPIED_BYTES_PER_OPERATION &&

@@ -215,8 +215,9 @@ static int replace_file(wf_context *context, const char *path, const struct cont
         return stream ? finish_file(stream, write_contents(stream, contents)) : errno;
     }
     char resolved[PATH_MAX], temporary[PATH_MAX + 64];
-    if (exists && (access(path, W_OK) != 0 || !(path = realpath(path, resolved))))
+    if (exists && (access(path, W_OK) != 0 || !realpath(path, resolved)))
         return errno;
+    path = exists ? resolved : path;
     const char *slash = strrchr(path, '/');
     snprintf(temporary, sizeof temporary, "%.*s.weft-%ld-%p.tmp", slash ? (int)(slash + 1 - path) : 0, path,
              (long)getpid(), (void *)context);

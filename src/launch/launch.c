@@ -137,9 +137,7 @@ static uint64_t describe_operands(const struct request *request, struct launch *
         struct operand *operand = step_use(&launch->step, k, parameter->name, arrays[k]);
         operand->depends_on = parameter->depends_on;
         operand->needed_for = parameter->needed_for;
-        int64_t extent[WF_MAX_RANK];
-        for (int a = 0; a < WF_MAX_RANK; a++)
-            extent[a] = arrays[k]->layout.axes[a].extent;
+        const int64_t *extent = arrays[k]->shape.extent;
         if (parameter->traits & WF_ARRAY_READS)
             operand->read = bytes_of(
                 arrays[k], footprint_of(reach->read, parameter->rank, extent, &threads, launch->grid_rank).elements);
@@ -247,7 +245,7 @@ static wf_status stage_in(const struct launch *launch, int index, wf_array **sta
 }
 
 // Refuses now what a copy back would refuse later, when other outputs have changed.
-static wf_status check_copy_back(const struct launch *launch, int index)
+static wf_status check_staged(const struct launch *launch, int index)
 {
     const struct operand *operand = &launch->step.operands[index];
     wf_tape *tape = operand->array->context->tape;
@@ -258,19 +256,26 @@ static wf_status check_copy_back(const struct launch *launch, int index)
     return WF_OK;
 }
 
+static wf_status stage_all(const struct launch *launch, uint64_t staged, wf_array **arrays)
+{
+    for (int k = 0; k < launch->kernel->array_count; k++) {
+        if (staged & bit(k)) {
+            TRY(check_staged(launch, k));
+            TRY(stage_in(launch, k, &arrays[k]));
+        } else {
+            arrays[k] = launch->step.operands[k].array;
+        }
+    }
+    return WF_OK;
+}
+
 // `launch` is on the caller's arrays, and only describes the one that runs.
 static void launch_staged(const struct request *request, const struct launch *launch, uint64_t staged)
 {
     wf_context *context = request->context;
     const struct operand *operands = launch->step.operands;
     wf_array *arrays[WF_MAX_ARRAYS] = {0};
-    for (int k = 0; k < launch->step.operand_count && context->status == WF_OK; k++) {
-        if (!(staged & bit(k)))
-            arrays[k] = operands[k].array;
-        else if (check_copy_back(launch, k) == WF_OK)
-            stage_in(launch, k, &arrays[k]);
-    }
-    struct launch *packed = context->status == WF_OK ? create_launch(request, arrays) : NULL;
+    struct launch *packed = stage_all(launch, staged, arrays) == WF_OK ? create_launch(request, arrays) : NULL;
     bool has_run = packed && weft_step_submit(context, &packed->step) == WF_OK;
     for (; staged; staged &= staged - 1) {
         int k = lowest(staged);

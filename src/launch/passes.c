@@ -61,10 +61,23 @@ wf_status weft_launch_fault(wf_context *context, const struct launch *launch, co
                      site->text, count > 0 ? ": " : "", values[0], count > 1 ? " and " : "", values[1], thread.text);
 }
 
+// Member by member, for the same reason as in step_use.
+static void start_call(struct launch_call *call, const struct launch *launch, enum launch_pass pass,
+                       wf_argument *arguments)
+{
+    call->launch = launch;
+    call->pass = pass;
+    call->path = WF_PATH_FAST;
+    call->arguments = arguments;
+    call->gradients = call->sums = call->blank = call->aliased = call->checked = call->journaled = 0;
+    call->is_serial = call->has_begun = false;
+    call->memory = NULL;
+    call->remembered = NULL;
+}
+
 static void set_extents(wf_argument *argument, const wf_array *array)
 {
-    for (int a = 0; a < WF_MAX_RANK; a++)
-        argument->extent[a] = a < array->layout.rank ? array->layout.axes[a].extent : 1;
+    memcpy(argument->extent, array->shape.extent, sizeof argument->extent);
 }
 
 // Whether the device can be left to zero a blank buffer, which it does on the threads that will use it.
@@ -116,11 +129,13 @@ static void take_snapshots(wf_context *context, const struct launch *launch, uin
 }
 
 // Each tied contribution gets an equal share, and the old value's stays in the gradient.
-static wf_status run_with_ties(wf_context *context, struct launch_call *adjoint, uint64_t extremes, char *shares)
+static wf_status run_with_ties(wf_context *context, struct launch_call *adjoint, uint64_t extremes,
+                               struct buffer *shares)
 {
     const struct launch *launch = adjoint->launch;
-    struct launch_call count = {
-        .launch = launch, .pass = PASS_COUNT_TIES, .arguments = adjoint->arguments, .remembered = adjoint->remembered};
+    struct launch_call count;
+    start_call(&count, launch, PASS_COUNT_TIES, adjoint->arguments);
+    count.remembered = adjoint->remembered;
     count.gradients = count.sums = extremes & adjoint->gradients;
     count.is_serial = adjoint->is_serial;
     struct ties ties[WF_MAX_ARRAYS];
@@ -135,7 +150,7 @@ static wf_status run_with_ties(wf_context *context, struct launch_call *adjoint,
                                 snapshot(launch, extremes, k, false),
                                 snapshot(launch, extremes, k, true),
                                 argument->gradient + skipped,
-                                shares + snapshots_at(launch, extremes, k) / 2};
+                                buffer_contents(context, shares) + snapshots_at(launch, extremes, k) / 2};
         argument->result = ties[k].after - skipped;
         argument->gradient = argument->gradient_sum = ties[k].shares - skipped;
     }
@@ -176,7 +191,9 @@ static wf_status run_forward(wf_context *context, struct step *step, struct step
 {
     const struct launch *launch = (const struct launch *)step;
     wf_argument arguments[WF_MAX_ARRAYS];
-    struct launch_call forward = {.launch = launch, .arguments = arguments, .journaled = call->journaled};
+    struct launch_call forward;
+    start_call(&forward, launch, PASS_FORWARD, arguments);
+    forward.journaled = call->journaled;
     forward.checked = call->is_recorded ? launch->unproved : 0;
     forward.path = forward.checked || forward.journaled ? WF_PATH_GENERAL : WF_PATH_FAST;
     forward.is_serial = forward.path == WF_PATH_GENERAL || (launch->kernel->traits & WF_KERNEL_ORDERED);
@@ -245,11 +262,10 @@ static wf_status run_adjoint(wf_context *context, struct step *step, struct step
             "the order of the threads",
             kernel->file, kernel->line, kernel->name);
     wf_argument arguments[WF_MAX_ARRAYS];
-    struct launch_call adjoint = {.launch = launch,
-                                  .pass = PASS_ADJOINT,
-                                  .path = call->path,
-                                  .arguments = arguments,
-                                  .gradients = call->gradients};
+    struct launch_call adjoint;
+    start_call(&adjoint, launch, PASS_ADJOINT, arguments);
+    adjoint.path = call->path;
+    adjoint.gradients = call->gradients;
     for (int k = 0; k < step->operand_count; k++) {
         const wf_array *array = step->operands[k].array;
         struct buffer *old = call->bindings[k].data;
@@ -266,8 +282,7 @@ static wf_status run_adjoint(wf_context *context, struct step *step, struct step
     if (!(extremes & call->gradients))
         return context->device->launch(context, &adjoint);
     struct buffer *shares = weft_buffer_create(context, (int64_t)snapshots / 2, NULL);
-    wf_status status =
-        shares ? run_with_ties(context, &adjoint, extremes, buffer_contents(context, shares)) : WF_ERROR_MEMORY;
+    wf_status status = shares ? run_with_ties(context, &adjoint, extremes, shares) : WF_ERROR_MEMORY;
     weft_buffer_retire(context, shares);
     return status;
 }

@@ -77,7 +77,10 @@ static wf_status run_adjoint(struct pass *pass, struct step *step, uint64_t grad
     for (int k = 0; k < step->operand_count; k++) {
         struct binding *binding = &call.bindings[k];
         binding->data = binding->source = seek(pass, step->operands[k].saved);
-        if ((gradients & bit(k)) && !(binding->gradient = gradient_of(pass, step->operands[k].slot)))
+        if (!(gradients & bit(k)))
+            continue;
+        binding->gradient = gradient_of(pass, step->operands[k].slot);
+        if (!binding->gradient)
             return WF_ERROR_MEMORY;
     }
     pass->tape->stats.adjoints++;

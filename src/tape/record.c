@@ -111,6 +111,9 @@ void weft_tape_commit(struct step *step, const struct activity *activity)
         struct slot *slot = operand->slot;
         if (range_is_empty(operand->write))
             continue;
+        // Nothing can depend on a marked array that is replaced before it is read.
+        if (range_is_empty(slot->input) && !slot->is_computed && operand_replaces_all(operand))
+            slot->is_connected = false;
         slot->is_computed = true;
         slot->is_connected |= activity->is_connected;
         if (operand->flags & OPERAND_SOLID) {

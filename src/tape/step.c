@@ -80,7 +80,9 @@ static wf_status check_operands(wf_context *context, const struct step *step)
         if (storage->wrapping && !storage->wrapping->is_promised && context->tape)
             TRY(refresh_shadow(context->tape, step, k));
         // A replay meets temporaries that have been released.
-        if (!storage->buffer && !(storage->buffer = weft_buffer_create(context, storage->size, NULL)))
+        if (!storage->buffer)
+            storage->buffer = weft_buffer_create(context, storage->size, NULL);
+        if (!storage->buffer)
             return WF_ERROR_MEMORY;
     }
     return WF_OK;
@@ -118,12 +120,14 @@ static wf_status bind(wf_context *context, const struct step *step, struct step_
         const struct storage *storage = operand->array->storage;
         if (range_is_empty(operand->write) || storage->buffer->pins == 0)
             continue;
-        if (!starts_afresh(operand))
+        if (!starts_afresh(operand)) {
             TRY(protect(context, step, k, call));
-        else if ((call->bindings[k].data = weft_buffer_create(context, storage->size, NULL)))
-            *afresh |= bit(k);
-        else
+            continue;
+        }
+        call->bindings[k].data = weft_buffer_create(context, storage->size, NULL);
+        if (!call->bindings[k].data)
             return WF_ERROR_MEMORY;
+        *afresh |= bit(k);
     }
     for (int k = 0; k < step->operand_count; k++) {
         call->bindings[k].source = step->operands[k].array->storage->buffer;

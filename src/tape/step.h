@@ -81,8 +81,15 @@ void *weft_step_create(wf_context *context, const struct step_type *type, const 
 static inline struct operand *step_use(struct step *step, int index, const char *name, wf_array *array)
 {
     array->references++;
-    step->operands[index] = (struct operand){.array = array, .name = name};
-    return &step->operands[index];
+    // Member by member, since GCC clears a struct of this size with a string instruction that is slow to start.
+    struct operand *operand = &step->operands[index];
+    operand->array = array;
+    operand->name = name;
+    operand->read = operand->write = NO_RANGE;
+    operand->flags = 0;
+    operand->depends_on = operand->needed_for = 0;
+    operand->saved.buffer = NULL;
+    return operand;
 }
 
 // Sets an operand of which every element is overwritten.

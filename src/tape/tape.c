@@ -23,6 +23,9 @@ static wf_status start_run(wf_tape *tape)
         struct slot *slot = tape_slot(tape, LINKED(link, struct storage, marked));
         if (!slot)
             return WF_ERROR_MEMORY;
+        if (slot->storage->mapped)
+            return weft_fail(context, WF_ERROR_TAPE,
+                             "an array given to wf_require_grad is mapped: call wf_unmap before a tape begins");
         slot->is_marked = slot->is_connected = true;
         slot->active = (struct range){0, slot->storage->size};
         TRY(weft_storage_shadow(context, slot->storage));

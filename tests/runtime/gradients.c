@@ -219,6 +219,17 @@ TEST(silent_zeros_are_errors)
     assert_values(wf_grad(late), 2);
 }
 
+TEST(a_marked_array_is_set_before_the_tape_begins)
+{
+    wf_array *x = marked(zeros(1));
+    wf_map(x);
+    assert_refused(wf_tape_begin(ctx, NULL), WF_ERROR_TAPE, "is mapped");
+    wf_unmap(x);
+    wf_tape *tape = wf_tape_begin(ctx, NULL);
+    wf_fill(x, &(double){2});
+    assert_refused(finish(tape, dot_of(x, x)), WF_ERROR_TAPE, "depends on no array");
+}
+
 TEST(reading_a_gradient_carrier_needs_peek)
 {
     wf_array *x = marked(DOUBLES(2)), *constant = DOUBLES(4);
@@ -333,6 +344,7 @@ int main(void)
         IN_CONTEXT(tapes_chain_through_an_array_marked_between_them),
         IN_CONTEXT(an_unused_marked_array_gets_zero),
         IN_CONTEXT(silent_zeros_are_errors),
+        IN_CONTEXT(a_marked_array_is_set_before_the_tape_begins),
         IN_CONTEXT(reading_a_gradient_carrier_needs_peek),
         IN_CONTEXT(what_is_computed_in_a_pause_is_constant),
         IN_CONTEXT(zero_times_an_infinite_slope_is_zero_across_launches),

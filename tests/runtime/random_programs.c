@@ -137,13 +137,13 @@ static struct dual predict(enum action action, int thread, struct dual a, struct
 static void act(struct world *world)
 {
     enum action action = (enum action)roll(world, ACTION_COUNT);
-    int count = roll(world, 4) == 0 ? SIZE : 1 + roll(world, roll(world, 2) ? 10 : SIZE), targets[SIZE];
-    int threads = action == SCATTER                      ? 1 + roll(world, count < 3 ? count : 3)
-                  : action > COPY && roll(world, 4) == 0 ? 1 + roll(world, count)
-                                                         : count;
-    struct view a = choose_view(world, count, true), b = choose_view(world, count, true);
-    struct view y = choose_view(world, count, action == ADD_PRODUCT);
-    wf_array *to = pick(world, threads, count, false, targets);
+    int length = roll(world, 4) == 0 ? SIZE : 1 + roll(world, roll(world, 2) ? 10 : SIZE), targets[SIZE];
+    int threads = action == SCATTER                      ? 1 + roll(world, length < 3 ? length : 3)
+                  : action > COPY && roll(world, 4) == 0 ? 1 + roll(world, length)
+                                                         : length;
+    struct view a = choose_view(world, length, true), b = choose_view(world, length, true);
+    struct view y = choose_view(world, length, action == ADD_PRODUCT);
+    wf_array *to = pick(world, threads, length, false, targets);
     double factor = number(world);
     perform(action, WF_SHAPE(threads), a.array, b.array, to, factor, y.array);
 
@@ -228,7 +228,10 @@ static void run_program(int seed)
     for (int turn = 0, first = roll(&world, TAPES); turn < TAPES; turn++) {
         struct recording *recording = &recordings[(first + turn) % TAPES];
         double gradient[SIZE], slope = 0;
-        wf_vjp(recording->tape, recording->seeds, ARRAYS, false);
+        if (wf_vjp(recording->tape, recording->seeds, ARRAYS, false) != WF_OK && recording->scale == 0) {
+            assert_refused(0, WF_ERROR_TAPE, "depend on no array");
+            continue;
+        }
         assert_ok(wf_read(wf_grad(world.arrays[0]), gradient, sizeof gradient));
         for (int i = 0; i < SIZE; i++)
             slope += gradient[i] * recording->direction[i];
