@@ -35,7 +35,7 @@ static _Noreturn void show_usage(FILE *out, int status)
 {
     fprintf(out,
             "usage: weftc [options] NAME.wf.c\n"
-            "Writes NAME.wf.h, NAME.wf.host.c and NAME.wf.cpu.c.\n\n"
+            "Writes NAME.wf.h, NAME.wf.host.c, NAME.wf.cpu.c and NAME.wf.cu.\n\n"
             "  -o DIR          where to write them (default: the current folder)\n"
             "  -I DIR          look for headers in DIR; Weft's own must be found this way\n"
             "  -D NAME[=VALUE] define a macro\n"
@@ -115,8 +115,9 @@ static void save(job *self, output *file)
 static void *run(void *argument)
 {
     job *self = argument;
-    enum { HEADER, HOST, CPU, FILE_COUNT };
-    output files[FILE_COUNT] = {{.suffix = ".wf.h"}, {.suffix = ".wf.host.c"}, {.suffix = ".wf.cpu.c"}};
+    enum { HEADER, HOST, CPU, CUDA, FILE_COUNT };
+    output files[FILE_COUNT] = {
+        {.suffix = ".wf.h"}, {.suffix = ".wf.host.c"}, {.suffix = ".wf.cpu.c"}, {.suffix = ".wf.cu"}};
     for (int k = 0; k < FILE_COUNT; k++) {
         files[k].stream = open_memstream(&files[k].text, &files[k].length);
         if (!files[k].stream)
@@ -125,8 +126,10 @@ static void *run(void *argument)
     ir_kernels kernels = front_translate(&self->memory, &self->front, files[HEADER].stream);
     emit_host_preamble(files[HOST].stream, self->stem);
     emit_cpu_preamble(files[CPU].stream);
+    emit_cuda_preamble(files[CUDA].stream, files[HOST].stream, self->stem);
     for (int k = 0; k < kernels.count; k++) {
         compiled_kernel compiled = compile_kernel(kernels.items[k], self->dump);
+        emit_cuda(files[CUDA].stream, files[HOST].stream, &compiled);
         emit_host(files[HOST].stream, &compiled);
         emit_cpu(files[CPU].stream, &compiled);
     }

@@ -10,8 +10,7 @@ static const char *moved_type(const ir_instruction *access)
     return access->scalar == WF_SCALAR_BOOL ? "i32" : ir_type_name(ir_value_type(access->scalar));
 }
 
-// The condition under which an adjoint does the access, or NULL.
-static const char *guard_of(const emitter *self, const ir_instruction *access)
+const char *guard_of(const emitter *self, const ir_instruction *access)
 {
     if (!self->guards)
         return NULL;
@@ -217,10 +216,9 @@ static void declare_array(emitter *self, const ir_memory *array)
     }
 }
 
-static void declare_table(emitter *self, const ir_instruction *load)
+void emit_table(emitter *self, const ir_memory *table, wf_scalar stored)
 {
-    const ir_memory *table = load->memory;
-    write_line(self, "static const wf_%s table%d[] = {", ir_type_name(stored_scalar(load)), table->id);
+    write_line(self, "static const wf_%s table%d[] = {", ir_type_name(stored), table->id);
     for (int64_t k = 0; k < table->extent[0]; k++)
         fprintf(self->out, "%s,%c", value_text(self->arena, table->contents[k]), k % 8 == 7 ? '\n' : ' ');
     fputs("};\n", self->out);
@@ -241,7 +239,7 @@ void emit_memory_prologue(emitter *self)
             write_line(self, "wf_i64 sum%d_at = -1;", access->id);
         }
         if (access->memory->space == IR_TABLE && !is_declared[access->memory->id])
-            declare_table(self, access);
+            emit_table(self, access->memory, stored_scalar(access));
         if (access->memory->space == IR_LOCAL && !is_declared[access->memory->id]) {
             LIST_ADD(self->arena, locals, access->memory);
             self->locals_size += local_bytes(access->memory) * self->parts;

@@ -12,4 +12,8 @@ void emit_host(FILE *out, const compiled_kernel *compiled);
 void emit_cpu_preamble(FILE *out);
 void emit_cpu(FILE *out, const compiled_kernel *compiled);
 
+// NAME.wf.cu: the same for a GPU. Their descriptors go to `host`, ahead of the kernel's own.
+void emit_cuda_preamble(FILE *out, FILE *host, const char *stem);
+void emit_cuda(FILE *out, FILE *host, const compiled_kernel *compiled);
+
 #endif

@@ -91,7 +91,7 @@ const char *find_shared(const emitter *self, const char *key)
     return NULL;
 }
 
-static void define_scalar(emitter *self, const ir_value *result, const char *expression)
+void define_scalar(emitter *self, const ir_value *result, const char *expression)
 {
     write_line(self, "const wf_%s %s = %s;", ir_type_name(result->type), value_text(self->arena, result), expression);
 }
@@ -141,13 +141,18 @@ static void emit_check(emitter *self, const ir_instruction *check)
         define_scalar(self, result, name);
 }
 
+const char *shown_by(const emitter *self, const ir_instruction *require)
+{
+    int count = require->operands.count - 1;
+    wf_scalar type = count ? require->operands.items[1]->type : WF_SCALAR_I64;
+    return TEXT(self, ", 0, %d, %s", count, scalar_constant(self->arena, type < WF_SCALAR_I64 ? WF_SCALAR_I64 : type));
+}
+
 static void emit_require(emitter *self, const ir_instruction *require)
 {
     ir_value *const *operands = require->operands.items;
     int count = require->operands.count - 1;
-    wf_scalar type = count ? operands[1]->type : WF_SCALAR_I64;
-    const char *shown = scalar_constant(self->arena, type < WF_SCALAR_I64 ? WF_SCALAR_I64 : type);
-    const char *site = site_of(self, require, "REQUIRE", TEXT(self, ", 0, %d, %s", count, shown));
+    const char *site = site_of(self, require, "REQUIRE", shown_by(self, require));
     for (int part = 0; part < self->parts; part++)
         emit_failure(self, NULL,
                      TEXT(self, "wf_without_boolv(%s, %s)", mask_of(self, part), lanes_of(self, operands[0], part)),
@@ -216,7 +221,9 @@ void emit_block(emitter *self, const ir_block *block)
     source_position position = self->position;
     IR_EACH (instruction, block) {
         self->position = instruction->position;
-        if (rules[instruction->opcode])
+        if (self->rule)
+            self->rule(self, instruction);
+        else if (rules[instruction->opcode])
             rules[instruction->opcode](self, instruction);
     }
     self->shared.count = shared;

@@ -30,6 +30,7 @@ typedef struct emitter {
     source_position position;
     const char *marked_file; // in the last #line
     LIST(shared_text) shared;
+    void (*rule)(struct emitter *self, const ir_instruction *instruction); // of another back end, or NULL
     struct window *windows;
     const struct window **window_of; // by instruction
 } emitter;
@@ -55,6 +56,9 @@ const char *group_of(const emitter *self, int part, const char *mask);
 const char *site_of(const emitter *self, const ir_instruction *instruction, const char *kind, const char *more);
 // The variable that holds `key`, or NULL.
 const char *find_shared(const emitter *self, const char *key);
+// The rest of the site of an IR_REQUIRE: how to show its values.
+const char *shown_by(const emitter *self, const ir_instruction *require);
+void define_scalar(emitter *self, const ir_value *result, const char *expression);
 void emit_block(emitter *self, const ir_block *block);
 
 // arithmetic.c
@@ -71,6 +75,9 @@ void emit_frame(emitter *self, const ir_instruction *push);
 // access.c
 // Whether an access goes to unrelated places in different lanes.
 bool is_indirect(const emitter *self, const ir_instruction *access);
+// The condition under which an adjoint does the access, or NULL.
+const char *guard_of(const emitter *self, const ir_instruction *access);
+void emit_table(emitter *self, const ir_memory *table, wf_scalar stored);
 // Declares the pointers, tables and sums that the function's accesses use.
 void emit_memory_prologue(emitter *self);
 // What each vector of threads starts with, and what follows the last.

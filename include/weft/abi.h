@@ -170,6 +170,7 @@ typedef struct wf_kernel {
     // Fills in one reach for each array. Returns a rough cost of one thread, in arithmetic operations.
     double (*describe)(const void *values, const int64_t grid[WF_MAX_RANK], wf_reach *reach);
     const wf_cpu_code *cpu[WF_ISA_COUNT]; // NULL where not built. An adjoint runs on the set that its launch ran on.
+    const struct wf_cuda_code *cuda;      // likewise
 } wf_kernel;
 
 #endif

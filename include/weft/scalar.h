@@ -9,7 +9,9 @@
 #include <stdint.h>
 #include <string.h>
 
+#ifndef WF_INLINE
 #define WF_INLINE static inline __attribute__((always_inline, unused))
+#endif
 
 typedef bool wf_bool;
 typedef int8_t wf_i8;
@@ -20,7 +22,7 @@ typedef int32_t wf_i32;
 typedef uint32_t wf_u32;
 typedef int64_t wf_i64;
 typedef uint64_t wf_u64;
-#ifdef __FLT16_MAX__
+#if defined(__FLT16_MAX__) && !defined(WEFT_CUDA_ARITHMETIC_CUH)
 typedef _Float16 wf_f16;
 #endif
 typedef float wf_f32;
@@ -82,7 +84,7 @@ typedef double wf_f64;
     WF_DEFINE1(rint, T, rint##f(a))
 
 // Fused only where the hardware does it: in software it would take twenty times as long.
-#if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA)
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA) || defined(__FP_FAST_FMA) || defined(WEFT_CUDA_ARITHMETIC_CUH)
 #define WF_MULADD(T, a, b, c) wf_fma_##T(a, b, c)
 #else
 #define WF_MULADD(T, a, b, c) wf_add_##T(wf_mul_##T(a, b), c)

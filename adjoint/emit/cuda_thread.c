@@ -1,0 +1,173 @@
+// Writes the instructions of a function as CUDA for one thread.
+#include "emit/cuda.h"
+
+#include <inttypes.h>
+
+int add_site(cuda_emitter *self, const ir_instruction *instruction, const char *kind, const char *more)
+{
+    LIST_ADD(self->text.arena, self->kernel->sites, site_of(&self->text, instruction, kind, more));
+    return self->kernel->sites.count - 1;
+}
+
+static const char *operand_text(const emitter *text, const ir_instruction *instruction, int k)
+{
+    return value_text(text->arena, instruction->operands.items[k]);
+}
+
+// A literal may not have the value's own type.
+static const char *typed_text(const emitter *text, const ir_value *value)
+{
+    return TEXT(text, "(wf_%s)%s", ir_type_name(value->type), value_text(text->arena, value));
+}
+
+// A sine and a cosine always come from the one call, so that each has the same bits with or without the other.
+static const char *sine_or_cosine(emitter *text, const ir_instruction *instruction, const char *suffix)
+{
+    const char *call = TEXT(text, "sincos%s(%s", suffix, operand_text(text, instruction, 0));
+    const char *both = find_shared(text, call);
+    if (!both) {
+        both = TEXT(text, "angle%d", instruction->id);
+        write_line(text, "wf_%s %s_sin, %s_cos;", ir_type_name(instruction->results.items[0]->type), both, both);
+        write_line(text, "%s, &%s_sin, &%s_cos);", call, both, both);
+        LIST_ADD(text->arena, text->shared, (shared_text){call, both});
+    }
+    return TEXT(text, "%s_%s", both, primitives[instruction->primitive].name);
+}
+
+static void emit_operation(cuda_emitter *self, const ir_instruction *instruction)
+{
+    emitter *text = &self->text;
+    const ir_value *result = instruction->results.items[0];
+    const primitive *row = &primitives[instruction->primitive];
+    const char *suffix = result->type == WF_SCALAR_F32 ? "f" : "", *value = NULL;
+    if (instruction->primitive == OP_SIN || instruction->primitive == OP_COS)
+        value = sine_or_cosine(text, instruction, suffix);
+    else if (row->sleef)
+        value = TEXT(text, "%s%s(%s%s%s)", row->name, suffix, operand_text(text, instruction, 0),
+                     row->arity > 1 ? ", " : "", row->arity > 1 ? operand_text(text, instruction, 1) : "");
+    define_scalar(text, result, value ? value : scalar_operation(text->arena, instruction));
+}
+
+static void emit_given(cuda_emitter *self, const ir_instruction *instruction)
+{
+    emitter *text = &self->text;
+    const char *value = NULL;
+    if (instruction->opcode == IR_THREAD)
+        value = TEXT(text, "self.point[%d]", instruction->axis);
+    else if (instruction->opcode == IR_EXTENT)
+        value = TEXT(text, "arrays.at[%d].extent[%d]", instruction->memory->array, instruction->axis);
+    else if (instruction->opcode == IR_ARGUMENT)
+        value = scalar_at(text->arena, instruction->scalar, TEXT(text, "values.at + %" PRId64, instruction->offset));
+    else if (instruction->opcode == IR_RECALL)
+        value = TEXT(text, "self.recall(%s)", operand_text(text, instruction, 0));
+    else
+        value = instruction->opcode == IR_MARK ? "self.journal" : operand_text(text, instruction, 0);
+    define_scalar(text, instruction->results.items[0], value);
+}
+
+static void emit_failure(emitter *text, const char *when, int site, ir_value *const *values, int count)
+{
+    const char *list = "";
+    for (int k = 0; k < count; k++)
+        list = TEXT(text, "%s, wf_shown(%s)", list, typed_text(text, values[k]));
+    write_line(text, "if (%s && self.fail(%d%s)) goto stop;", when, site, list);
+}
+
+static void emit_check(cuda_emitter *self, const ir_instruction *check)
+{
+    emitter *text = &self->text;
+    const char *index = operand_text(text, check, 0);
+    emit_failure(text, TEXT(text, "(wf_u64)(wf_i64)%s >= (wf_u64)%s", index, operand_text(text, check, 1)),
+                 add_site(self, check, "INDEX", TEXT(text, ", %d, 2, WF_SCALAR_I64", check->axis)),
+                 check->operands.items, 2);
+    define_scalar(text, check->results.items[0], index);
+}
+
+static void emit_require(cuda_emitter *self, const ir_instruction *require)
+{
+    emitter *text = &self->text;
+    emit_failure(text, TEXT(text, "!%s", operand_text(text, require, 0)),
+                 add_site(self, require, "REQUIRE", shown_by(text, require)), require->operands.items + 1,
+                 require->operands.count - 1);
+}
+
+static void emit_print(cuda_emitter *self, const ir_instruction *print)
+{
+    emitter *text = &self->text;
+    int count = print->operands.count;
+    const char *list = "";
+    for (int k = 0; k < count; k++)
+        list = TEXT(text, "%s%s, wf_shown(%s), ", list, scalar_constant(text->arena, print->operands.items[k]->type),
+                    typed_text(text, print->operands.items[k]));
+    write_line(text, "self.print(%d, wf_values<int64_t, %d>{{%s0}}, %d);",
+               add_site(self, print, "ACCESS", TEXT(text, ", 0, %d", count)), 2 * count + 1, list, 2 * count);
+}
+
+int frame_words(const ir_instruction *push, int count)
+{
+    int words = 0;
+    for (int k = 0; k < count; k++)
+        words += wf_scalar_size(push->operands.items[k]->type) == 8 ? 2 : 1;
+    return words;
+}
+
+static void emit_stack_push(cuda_emitter *self, const ir_instruction *push)
+{
+    emitter *text = &self->text;
+    int count = push->operands.count;
+    write_line(text, "if (self.lacks(%d)) goto stop;", frame_words(push, count));
+    for (int k = 0; k < count; k++)
+        write_line(text, "self.put(self.stack + %d, %s);", frame_words(push, k),
+                   typed_text(text, push->operands.items[k]));
+    write_line(text, "self.stack += %d;", frame_words(push, count));
+}
+
+static void emit_stack_pop(cuda_emitter *self, const ir_instruction *pop)
+{
+    emitter *text = &self->text;
+    write_line(text, "self.pop<%d>();", frame_words(pop->partner, pop->results.count));
+    for (int k = 0; k < pop->results.count; k++)
+        define_scalar(text, pop->results.items[k],
+                      TEXT(text, "self.get<wf_%s>(self.stack + %d)", ir_type_name(pop->results.items[k]->type),
+                           frame_words(pop->partner, k)));
+}
+
+static void emit_rollback(cuda_emitter *self, const ir_instruction *rollback)
+{
+    write_line(&self->text, "self.roll_back(%s);", operand_text(&self->text, rollback, 0));
+}
+
+// The forward entries count trips, which tells the adjoint how many stacks fit in its arena.
+static bool counts_trips(const cuda_emitter *self, const ir_instruction *instruction)
+{
+    return instruction && instruction->opcode == IR_LOOP && !self->text.guards && self->kernel->frame_words;
+}
+
+static void emit_construct(cuda_emitter *self, const ir_instruction *construct)
+{
+    emitter *text = &self->text;
+    if (counts_trips(self, construct))
+        write_line(text, "wf_i64 trips%d = 0;", construct->id);
+    if (construct->opcode == IR_IF)
+        emit_branch(text, construct);
+    else
+        emit_loop(text, construct);
+    if (counts_trips(self, construct))
+        write_line(text, "self.longest_loop = wf_fmax_i64(self.longest_loop, trips%d);", construct->id);
+}
+
+void emit_cuda_instruction(emitter *text, const ir_instruction *instruction)
+{
+    static void (*const rules[IR_OPCODE_COUNT])(cuda_emitter *, const ir_instruction *) = {
+        [IR_PRIMITIVE] = emit_operation, [IR_THREAD] = emit_given,      [IR_ARGUMENT] = emit_given,
+        [IR_EXTENT] = emit_given,        [IR_CHECK] = emit_check,       [IR_REQUIRE] = emit_require,
+        [IR_PRINT] = emit_print,         [IR_LOAD] = emit_cuda_access,  [IR_STORE] = emit_cuda_access,
+        [IR_UPDATE] = emit_cuda_access,  [IR_IF] = emit_construct,      [IR_LOOP] = emit_construct,
+        [IR_PUSH] = emit_stack_push,     [IR_POP] = emit_stack_pop,     [IR_LANE_MAX] = emit_given,
+        [IR_MARK] = emit_given,          [IR_ROLLBACK] = emit_rollback, [IR_RECALL] = emit_given};
+    cuda_emitter *self = (cuda_emitter *)text;
+    if (!instruction->previous && counts_trips(self, instruction->parent->owner))
+        write_line(text, "trips%d++;", instruction->parent->owner->id);
+    if (rules[instruction->opcode])
+        rules[instruction->opcode](self, instruction);
+}
