@@ -17,6 +17,9 @@ set_target_properties(weft PROPERTIES INTERFACE_LINK_LIBRARIES
                                       "$<BUILD_INTERFACE:${built_with}>;$<INSTALL_INTERFACE:${dependencies}>")
 
 install(TARGETS weft EXPORT WeftTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+if(TARGET weft_check)
+  install(TARGETS weft_check EXPORT WeftTargets)
+endif()
 if(WEFT_COMPILER)
   install(TARGETS weftc EXPORT WeftTargets)
 endif()

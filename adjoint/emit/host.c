@@ -107,5 +107,8 @@ void emit_host(FILE *out, const compiled_kernel *compiled)
     for (int k = 0; k < WF_ISA_COUNT; k++)
         fprintf(out, "#ifdef WF_WITH_%s\n    .cpu[WF_ISA_%s] = &%s_%s,\n#endif\n", sets[k][0], sets[k][0],
                 kernel->symbol, sets[k][1]);
-    fprintf(out, "#ifdef WF_WITH_CUDA\n    .cuda = &%s_cuda,\n#endif\n};\n", kernel->symbol);
+    fprintf(out, "#ifdef WF_WITH_CUDA\n    .cuda = &%s_cuda,\n#endif\n", kernel->symbol);
+    fputs("    .source =\n", out);
+    emit_reference(out, kernel);
+    fputs(",\n};\n", out);
 }

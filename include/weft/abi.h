@@ -171,6 +171,7 @@ typedef struct wf_kernel {
     double (*describe)(const void *values, const int64_t grid[WF_MAX_RANK], wf_reach *reach);
     const wf_cpu_code *cpu[WF_ISA_COUNT]; // NULL where not built. An adjoint runs on the set that its launch ran on.
     const struct wf_cuda_code *cuda;      // likewise
+    const char *source;                   // its unoptimised IR, for the reference device
 } wf_kernel;
 
 #endif

@@ -1,4 +1,5 @@
 // Fills, copies and writes, which are steps, and reads, which are not.
+#include "tape/calculator.h"
 #include "tape/tape.h"
 
 #include <string.h>
@@ -49,7 +50,16 @@ static wf_status cut_target(wf_context *context, struct step *step, struct step_
     return WF_OK;
 }
 
-static const struct step_type put_type = {.run = run_put, .adjoint = cut_target};
+static void define_put(const struct step *step, struct calculator *calculator)
+{
+    const struct put *put = (const struct put *)step;
+    const wf_array *target = step->operands[0].array;
+    int64_t stride = put->repeats ? 0 : (int64_t)target->layout.dtype->size;
+    for (int64_t k = 0; k < target->count; k++)
+        calculator->put(calculator, 0, k, put->elements ? put->elements + k * stride : NULL);
+}
+
+static const struct step_type put_type = {.run = run_put, .adjoint = cut_target, .define = define_put};
 
 static wf_status put_elements(const char *function, wf_array *array, const void *elements, bool repeats)
 {
@@ -159,7 +169,19 @@ static wf_status copy_adjoint(wf_context *context, struct step *step, struct ste
     return cut_target(context, step, call);
 }
 
-static const struct step_type copy_type = {.run = run_copy, .adjoint = copy_adjoint};
+static void define_copy(const struct step *step, struct calculator *calculator)
+{
+    for (int64_t k = 0, length = calculator->length(calculator, 0); k < length; k++) {
+        calculator->read(calculator, 1, k);
+        if (step->operands[0].flags & OPERAND_ACCUMULATES) {
+            calculator->read(calculator, 0, k);
+            calculator->combine(calculator, COMBINE_ADD);
+        }
+        calculator->write(calculator, 0, k, false);
+    }
+}
+
+static const struct step_type copy_type = {.run = run_copy, .adjoint = copy_adjoint, .define = define_copy};
 
 wf_status weft_array_copy(const char *function, wf_array *target, wf_array *source, bool accumulates)
 {

@@ -15,6 +15,7 @@ struct storage {
     uint64_t slot_serial;
     uint64_t left_by;       // the serial of the last tape that read its first contents and overwrote them
     struct range rewritten; // what has been written since that tape's run
+    uint64_t writes;        // how often it has been written
 
     int handles;    // arrays that the program holds
     int holders;    // tapes that would read the contents in a replay

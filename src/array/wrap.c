@@ -127,6 +127,7 @@ wf_status wf_unmap(wf_array *array)
     }
     storage->mapped = NULL;
     storage->rewritten = range_hull(storage->rewritten, array->range);
+    storage->writes++;
     if (context->tape && record_contents(array) != WF_OK)
         context->tape->is_spoiled = true;
     return context->status;

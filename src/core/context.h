@@ -12,6 +12,7 @@ struct wf_context {
     void *device_state;
     int threads;
     wf_isa isa;
+    wf_path path; // that launches take unless they need the general one
 
     wf_tape *tape;   // the one that is recording, paused or replaying
     uint64_t serial; // the last one given out

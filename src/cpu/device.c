@@ -43,6 +43,16 @@ static wf_status choose_isa(wf_context *context)
     return weft_fail(context, WF_ERROR_DEVICE, "WEFT_ISA is '%s', but must be baseline, avx2 or avx512", wanted);
 }
 
+static wf_status choose_path(wf_context *context)
+{
+    const char *wanted = getenv("WEFT_PATH");
+    if (wanted && strcmp(wanted, "general") == 0)
+        context->path = WF_PATH_GENERAL;
+    else if (wanted && *wanted && strcmp(wanted, "fast") != 0)
+        return weft_fail(context, WF_ERROR_DEVICE, "WEFT_PATH is '%s', but must be fast or general", wanted);
+    return WF_OK;
+}
+
 const char *wf_instruction_set(const wf_context *context)
 {
     return isa_names[context ? context->isa : WF_ISA_BASELINE];
@@ -65,6 +75,7 @@ int wf_threads(const wf_context *context)
 static wf_status open_cpu(wf_context *context)
 {
     TRY(choose_isa(context));
+    TRY(choose_path(context));
     TRY(wf_set_threads(context, 0));
     struct cpu *cpu = context->device_state = weft_allocate(context, sizeof *cpu);
     if (!cpu)

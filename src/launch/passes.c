@@ -117,6 +117,16 @@ static char *snapshot(const struct launch *launch, uint64_t extremes, int array,
            (is_after ? snapshot_size(&launch->step.operands[array]) : 0);
 }
 
+const int64_t *weft_launch_remembered(const struct launch *launch, int64_t *count)
+{
+    const struct vector *notes = &launch->step.notes;
+    size_t snapshots = snapshots_at(launch, extreme_targets(launch), WF_MAX_ARRAYS);
+    if (notes->size <= snapshots)
+        return NULL;
+    *count = (int64_t)((notes->size - snapshots) / sizeof(int64_t)) - launch->threads;
+    return (const int64_t *)(notes->bytes + snapshots);
+}
+
 static void take_snapshots(wf_context *context, const struct launch *launch, uint64_t extremes,
                            const struct step_call *call, bool is_after)
 {
@@ -195,8 +205,9 @@ static wf_status run_forward(wf_context *context, struct step *step, struct step
     start_call(&forward, launch, PASS_FORWARD, arguments);
     forward.journaled = call->journaled;
     forward.checked = call->is_recorded ? launch->unproved : 0;
-    forward.path = forward.checked || forward.journaled ? WF_PATH_GENERAL : WF_PATH_FAST;
-    forward.is_serial = forward.path == WF_PATH_GENERAL || (launch->kernel->traits & WF_KERNEL_ORDERED);
+    bool is_watched = forward.checked || forward.journaled;
+    forward.path = is_watched ? WF_PATH_GENERAL : context->path;
+    forward.is_serial = is_watched || (launch->kernel->traits & WF_KERNEL_ORDERED);
     if (step->has_adjoint && (launch->kernel->traits & WF_KERNEL_REMEMBERS))
         forward.memory = &step->notes;
     uint64_t filled = bind_forward(context, &forward, call), extremes = extreme_targets(launch);
@@ -277,8 +288,7 @@ static wf_status run_adjoint(wf_context *context, struct step *step, struct step
     }
     uint64_t extremes = extreme_targets(launch);
     size_t snapshots = snapshots_at(launch, extremes, WF_MAX_ARRAYS);
-    if (kernel->traits & WF_KERNEL_REMEMBERS)
-        adjoint.remembered = (const int64_t *)(step->notes.bytes + snapshots);
+    adjoint.remembered = weft_launch_remembered(launch, &(int64_t){0});
     if (!(extremes & call->gradients))
         return context->device->launch(context, &adjoint);
     struct buffer *shares = weft_buffer_create(context, (int64_t)snapshots / 2, NULL);

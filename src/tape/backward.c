@@ -189,6 +189,7 @@ static void hand_over(wf_context *context, struct slot *slot, bool accumulate)
                                   (struct place){buffer_contents(context, found), &result->root},
                                   (struct place){result->buffer->bytes, &result->root});
     result->rewritten = (struct range){0, result->size};
+    result->writes++;
     if (!accumulate)
         result->ruined = NO_RANGE;
     if (result->wrapping) {
@@ -253,7 +254,7 @@ static wf_status differentiate(const char *function, wf_tape *tape, const wf_see
                         .tape = tape,
                         .seeds = seeds,
                         .seed_count = seed_count,
-                        .path = tape->observes ? WF_PATH_GENERAL : WF_PATH_FAST};
+                        .path = tape->observes ? WF_PATH_GENERAL : tape->context->path};
     wf_status status = sweep(&pass);
     if (status == WF_OK && pass.path == WF_PATH_FAST && ended_in_nan(&pass)) {
         drop_gradients(&pass);

@@ -188,9 +188,11 @@ static bool is_result(const struct slot *slot)
 static wf_status note_paused_write(wf_tape *tape, const struct step *step, const struct operand *operand,
                                    bool is_derived)
 {
-    const struct slot *known = operand->slot;
-    if (known && (known->last_step || known->is_marked))
+    struct slot *known = operand->slot;
+    if (known && (known->last_step || known->is_marked)) {
         tape->forbids_replay = PAUSED_WRITE;
+        known->is_disturbed = true;
+    }
     if (known && carries_gradient(operand, operand->write))
         TRY(record_cut(tape, step, operand));
     if (!is_derived)

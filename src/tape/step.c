@@ -65,6 +65,7 @@ static wf_status refresh_shadow(wf_tape *tape, const struct step *step, int inde
                          "%s: '%s' carries a gradient, but its wrapped memory changed unannounced: use wf_write",
                          step->name, operand->name);
     tape->forbids_replay = "wrapped memory changed unannounced during the recording";
+    storage->slot->is_disturbed = true;
     TRY(weft_storage_protect(context, storage, &region));
     weft_copy_region(context, storage->buffer->bytes, storage->wrapping->memory, &region);
     return WF_OK;
@@ -150,6 +151,7 @@ static void note_write(wf_context *context, const struct step *step, int index)
     const struct operand *operand = &step->operands[index];
     struct storage *storage = operand->array->storage;
     storage->rewritten = range_hull(storage->rewritten, operand->write);
+    storage->writes++;
     if (!range_is_empty(storage->ruined) &&
         ((operand->flags & OPERAND_SOLID) ||
          ((operand->flags & OPERAND_COMPLETE) && range_contains(operand->write, storage->ruined))))

@@ -43,6 +43,7 @@ struct step_call {
 };
 
 struct step;
+struct calculator;
 
 struct step_type {
     wf_status (*run)(wf_context *context, struct step *step, struct step_call *call);
@@ -52,6 +53,8 @@ struct step_type {
     bool cuts_solids;
     // Narrows the operand's layout to the elements that may be written, or to those touched at all. May be NULL.
     void (*narrow)(const struct step *step, int operand, bool written, struct layout *region);
+    // Says what it computes, as tape/calculator.h describes. Without it, wf_gradcheck refuses the step.
+    void (*define)(const struct step *step, struct calculator *calculator);
 };
 
 // It begins a larger struct of its type's own.

@@ -37,6 +37,7 @@ static void finish_run(wf_tape *tape)
 {
     for (struct slot *slot = tape->slots; slot; slot = slot->next) {
         struct storage *storage = slot->storage;
+        slot->writes = storage->writes;
         if (!range_is_empty(slot->changed)) {
             storage->left_by = tape->serial;
             storage->rewritten = NO_RANGE;

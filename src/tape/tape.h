@@ -12,6 +12,8 @@ struct slot {
     struct range input;   // it holds all that was read before the tape had set it
     struct range changed; // it holds all of `input` that was overwritten later
     bool is_set_while_paused;
+    bool is_disturbed; // it was written, unrecorded, after the tape had begun to use it
+    uint64_t writes;   // the storage's count when the last run ended
 
     // In the present run.
     bool is_marked;

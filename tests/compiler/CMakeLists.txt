@@ -1,5 +1,3 @@
-find_library(WEFT_MPFR_LIBRARY mpfr REQUIRED)
-
 weft_add_test(compiler_primitives SOURCES primitives.c KERNELS primitives.wf.c LIBRARIES ${WEFT_MPFR_LIBRARY} EACH_ISA)
 target_include_directories(compiler_primitives PRIVATE ${PROJECT_SOURCE_DIR}/adjoint)
 weft_add_test(compiler_integers SOURCES integers.c KERNELS integers.wf.c EACH_ISA)

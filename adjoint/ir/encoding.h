@@ -1,0 +1,33 @@
+// The text in which a descriptor carries its kernel's unoptimised IR: emit/reference.c writes it, and the reference
+// device reads it.
+//
+// It is a sequence of 64-bit numbers in base 26, lowest digit first. A number's last digit is a capital letter, and the
+// others are small ones.
+//
+//   kernel:      ENCODING_VERSION, the count of values, a list of memories, a block
+//   memory:      space, position among the arrays, rank; unless it is an array, type and length; a table's constants
+//   block:       a list of parameters, a list of instructions, a list of yields
+//   instruction: opcode, variant, scalar, memory, a list of operands, a list of results; the blocks that it runs
+//   list:        its length, then the items
+//   parameter, result: id, type
+//   operand, yield:    id + 1; or 0, the type and the bits of a constant, which are a double's if it is floating-point
+//
+// The variant is the primitive, the axis, the argument's offset, or the update plus ENCODED_REMEMBERS.
+#ifndef WEFTC_ENCODING_H
+#define WEFTC_ENCODING_H
+
+#include "ir/ir.h"
+
+enum {
+    ENCODING_BASE = 26,
+    ENCODING_VERSION = (1 * 100 + IR_OPCODE_COUNT) * 1000 + OP_COUNT,
+    ENCODED_REMEMBERS = 4, // the old values of an integer update are used, so a recorded launch may have kept them
+};
+
+// A custom adjoint is left out.
+static inline int encoded_block_count(ir_opcode opcode)
+{
+    return opcode == IR_IF ? 2 : opcode == IR_LOOP || opcode == IR_CUSTOM;
+}
+
+#endif

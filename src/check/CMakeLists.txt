@@ -1,0 +1,20 @@
+# libweft_check: the reference device and the gradient check. It is built if MPFR is found, which libweft does not need.
+find_library(WEFT_MPFR_LIBRARY mpfr)
+find_path(WEFT_MPFR_INCLUDE_DIR mpfr.h)
+if(NOT WEFT_MPFR_LIBRARY OR NOT WEFT_MPFR_INCLUDE_DIR)
+  if(WEFT_TESTS)
+    message(FATAL_ERROR "Weft's tests need MPFR: install it, or set WEFT_TESTS=OFF")
+  endif()
+  message(STATUS "MPFR was not found, so Weft::check is left out")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(weft_check STATIC ${sources})
+add_library(Weft::check ALIAS weft_check)
+set_target_properties(weft_check PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME check)
+# It shares only the IR's enums and the table of primitives with the compiler.
+target_include_directories(weft_check PRIVATE .. ../../adjoint)
+target_include_directories(weft_check SYSTEM PRIVATE "${WEFT_MPFR_INCLUDE_DIR}")
+target_compile_options(weft_check PRIVATE -fno-fast-math -fno-semantic-interposition)
+target_link_libraries(weft_check PUBLIC weft PRIVATE "${WEFT_MPFR_LIBRARY}" m)

@@ -1,0 +1,78 @@
+// The reference's numbers, and the primitives on them.
+//
+// A floating-point number is held twice, at 256 bits: as it is, and as it is once the inputs have moved by a tiny step.
+// Every decision looks at the first alone, so their difference is that of the path which ran.
+#ifndef WEFT_CHECK_NUMBER_H
+#define WEFT_CHECK_NUMBER_H
+
+#include "ir/ir.h"
+
+#include <mpfr.h>
+
+#define NUMBER_BITS 256
+#define NUMBER_LIMBS (NUMBER_BITS / GMP_NUMB_BITS)
+
+// It points into itself, so it is copied only by weft_number_copy.
+struct number {
+    wf_scalar type;  // one of the IR's value types
+    bool is_moved;   // else `moved` is not set, and stands for `value`
+    int64_t integer; // sign-extended or zero-extended, as its type says
+    int64_t contest; // the last run of minima or maxima that it was the best of
+    int64_t ties;    // how many numbers were as good then
+    mpfr_t value, moved;
+    mp_limb_t limbs[2][NUMBER_LIMBS];
+};
+
+struct arithmetic {
+    // 0 is exact. Any other rounds each result to its type, as a processor would: 1 to nearest, and each later one
+    // within two units in the last place. Differences then get errors of that size too.
+    uint64_t rounding;
+    uint64_t draws;
+    wf_scalar coarsest; // of the floating-point types in which a moved number was held
+    struct number scratch[MAX_ARITY + 1];
+};
+
+void weft_arithmetic_start(struct arithmetic *arithmetic, uint64_t rounding);
+
+// Makes it a zero of that type.
+void weft_number_start(struct number *number, wf_scalar type);
+
+// Takes the source's type too.
+void weft_number_copy(struct number *target, const struct number *source);
+
+// From a scalar in memory, and the other way for an integer. The number gets the scalar's value type.
+void weft_number_load(struct number *number, wf_scalar scalar, const void *bytes);
+void weft_number_store(const struct number *number, wf_scalar scalar, void *bytes);
+
+// `result` has its type already, and may be one of the operands.
+void weft_number_apply(struct arithmetic *arithmetic, primitive_id operation, struct number *result,
+                       const struct number *const *operands);
+
+// Makes `best` the OP_MIN or OP_MAX of both. The numbers that tie within one contest, which is not 0, move as their
+// mean.
+void weft_number_compete(struct arithmetic *arithmetic, primitive_id operation, struct number *best,
+                         const struct number *rival, int64_t contest);
+
+// Notes that the number is held as a floating-point `scalar`, and rounds it to that unless the arithmetic is exact.
+void weft_number_settle(struct arithmetic *arithmetic, struct number *number, wf_scalar scalar);
+
+// The primitives on integers and booleans of one type.
+int64_t weft_integer_apply(primitive_id operation, wf_scalar type, int64_t a, int64_t b);
+
+// What is left of an integer in a narrower type.
+int64_t weft_integer_wrap(int64_t integer, wf_scalar type);
+
+static inline mpfr_srcptr number_moved(const struct number *number)
+{
+    return number->is_moved ? number->moved : number->value;
+}
+
+// From -1 to 1, and the same for the same key.
+static inline double scrambled(uint64_t key)
+{
+    for (int round = 0; round < 3; round++)
+        key = (key ^ (key >> 31U)) * 0x9e3779b97f4a7c15U + 1;
+    return (double)(key >> 11U) * 0x1p-52 - 1;
+}
+
+#endif
