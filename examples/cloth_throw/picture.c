@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { PANEL_WIDTH = 480, PANEL_HEIGHT = 430, CHART_HEIGHT = 150, MARGIN = 24, RIM_POINTS = 48 };
+enum { PANEL_WIDTH = 480, PANEL_HEIGHT = 460, CHART_HEIGHT = 150, MARGIN = 24, RIM_POINTS = 48 };
 enum { PATCHES = (SIDE - 1) * (SIDE - 1) };
 
 static const colour paper = {1, 1, 1, 1}, ink = {0.15f, 0.17f, 0.21f, 1}, faint = {0.45f, 0.48f, 0.53f, 1};
@@ -32,7 +32,7 @@ static point project(const panel *p, wf_vec3 x)
 {
     float up = (x.y - focus.y) * cosf(tilt) - x.z * sinf(tilt);
     float scale = pixels_per_metre / (1 - nearness(x) / camera_distance);
-    return (point){p->left + 0.5f * PANEL_WIDTH + scale * (x.x - focus.x), 0.66f * PANEL_HEIGHT - scale * up};
+    return (point){p->left + 0.5f * PANEL_WIDTH + scale * (x.x - focus.x), 0.685f * PANEL_HEIGHT - scale * up};
 }
 
 static void draw_floor(const panel *p)

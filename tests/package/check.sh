@@ -58,16 +58,17 @@ check_fetched() {
     build_consumer -DLANGUAGE=CXX -DWEFT_URL="file://$repository"
 }
 
-# Prints the block of code in a page whose first line is a comment that holds only the name.
-code_block() {
-    awk -v name="$2" '/^```/ { inside = 0 } (($1 == "//" || $1 == "#") && $2 == name && NF == 2) { inside = 1 } inside' "$1"
+# save_block PAGE NAME: saves the page's block of code whose first line is a comment that holds only the name.
+save_block() {
+    awk -v name="$2" '/^```/ { inside = 0 } (($1 == "//" || $1 == "#") && $2 == name && NF == 2) { inside = 1 } inside' \
+        "$source/$1" >"$2"
 }
 
 check_pkg_config() {
     prefix=$work/moved # the shell splits what pkg-config prints at spaces
     install_and_move
     mv fall.c main.c
-    code_block "$source/docs/building.md" build.sh >build.sh
+    save_block docs/building.md build.sh
     PKG_CONFIG_PATH=$(dirname "$(find "$prefix" -name weft.pc)") sh -e build.sh
     ./fall
 }
@@ -76,7 +77,7 @@ check_pkg_config() {
 check_readme() {
     install_and_move
     for name in fall.wf.c main.c CMakeLists.txt; do
-        code_block "$source/README.md" $name >$name
+        save_block README.md $name
     done
     "$cmake" -B build -DCMAKE_PREFIX_PATH="$prefix"
     "$cmake" --build build --parallel 2

@@ -26,6 +26,7 @@ typedef struct outcome {
 // What the reference says of the loss, and of its slopes by each input.
 typedef struct expectation {
     double loss;
+    int gradient_count;
     double *directions[SCENE_MAX_GRADIENTS][DIRECTIONS];
     double slopes[SCENE_MAX_GRADIENTS][DIRECTIONS];
 } expectation;
@@ -95,7 +96,7 @@ static double central_difference(const reference *r, problem *p, const char *nam
 // `sample` only supplies the first direction.
 static expectation expect(const reference *r, problem *p, const outcome *sample)
 {
-    expectation e = {.loss = r->loss(p)};
+    expectation e = {.loss = r->loss(p), .gradient_count = sample->gradient_count};
     for (int g = 0; g < sample->gradient_count; g++) {
         double norm = norm_of(sample->gradients[g], sample->counts[g]);
         assert_true(isfinite(norm) && norm > 0);
@@ -126,7 +127,7 @@ static void assert_close(const scene *s, const char *what, double got, double wa
 static void assert_agrees(const scene *s, const outcome *o, const expectation *e)
 {
     assert_close(s, "loss", o->loss, e->loss, e->loss);
-    for (int g = 0; g < o->gradient_count; g++) {
+    for (int g = 0; g < e->gradient_count; g++) {
         for (int d = 0; d < DIRECTIONS; d++) {
             double slope = 0;
             for (size_t k = 0; k < o->counts[g]; k++)

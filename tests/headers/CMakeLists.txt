@@ -1,0 +1,5 @@
+foreach(set IN LISTS WEFT_BUILDABLE_SETS)
+  add_library(lanes_${set} OBJECT EXCLUDE_FROM_ALL lanes.c)
+  target_compile_options(lanes_${set} PRIVATE ${WEFT_FLAGS} ${WEFT_FLAGS_${set}})
+  target_link_libraries(lanes_${set} PRIVATE Weft::weft)
+endforeach()
