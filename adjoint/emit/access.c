@@ -74,53 +74,73 @@ static void describe_access(emitter *self, const ir_instruction *access)
                can_be_watched ? access->memory->array : -1, access->memory->element_size);
 }
 
-// The variable with the offsets of the lanes. The fast paths need those of idle lanes to be harmless.
-static const char *share_offsets(emitter *self, const ir_instruction *access, int part, bool is_general)
+// Declares the offsets of the lanes, one variable for each part, and returns the stem of their names. The fast paths
+// need those of idle lanes to be harmless.
+static const char *share_offsets(emitter *self, const ir_instruction *access, bool is_general)
 {
-    const char *mask = is_general ? "wf_splat_boolv(true)" : mask_of(self, part);
-    const char *arguments = TEXT(self, "%s, %s", offsets_of(self, access, part), mask);
-    const char *name = find_shared(self, arguments);
-    if (!name) {
-        name = TEXT(self, "offsets%d%s", access->id, part_suffix(self, part));
-        write_line(self, "wf_offsets %s;", name);
-        write_line(self, "wf_set_offsets(&%s, %s);", name, arguments);
-        LIST_ADD(self->arena, self->shared, (shared_text){arguments, name});
+    const char *key = TEXT(self, "%s %s", offsets_of(self, access, 0), is_general ? "" : self->mask);
+    const char *stem = find_shared(self, key), *idle = "0";
+    if (stem)
+        return stem;
+    stem = TEXT(self, "offsets%d", access->id);
+    LIST_ADD(self->arena, self->shared, (shared_text){key, stem});
+    for (int part = 0; part < self->parts; part++) {
+        const char *name = TEXT(self, "%s%s", stem, part_suffix(self, part));
+        write_line(self, "const wf_i64v %s_bytes = %s;", name, offsets_of(self, access, part));
+        idle = TEXT(self, "wf_first_offset(%s_bytes, %s, %s)", name, mask_of(self, part), idle);
     }
-    return name;
+    for (int part = 0; !is_general && part < self->parts; part++) {
+        const char *name = TEXT(self, "%s%s", stem, part_suffix(self, part));
+        write_line(self, "wf_i64h %s_room[2];", name);
+        write_line(self, "const wf_offsets %s = WF_OFFSETS(%s_room, %s_bytes, %s, %s);", name, name, name, mask_of(self, part), idle);
+    }
+    return stem;
 }
 
 static void emit_general(emitter *self, const ir_instruction *access, int part, const char *offsets)
 {
-    write_line(self, "if (!wf_access_lanes(%s, &access%d, &(wf_address){%s, %s, %s, %s.at}, %s, %s, %s)) return false;",
+    write_line(self, "if (!wf_access_lanes(%s, &access%d, &(wf_address){%s, %s, %s, (const int64_t *)&%s_bytes}, %s, %s, %s)) return false;",
                group_of(self, part, mask_of(self, part)), access->id, pointer_of(self, access, true),
                pointer_of(self, access, false), displacement_of(self, access, part), offsets,
                access->opcode == IR_LOAD ? "NULL" : all_written(self, access, part),
                access->results.count ? loaded(self, access, part) : "NULL", access->journaled ? "&journal" : "NULL");
 }
 
+// A run in a loop may move by a whole row on each trip, which is too far for the processor to foresee.
+static bool looks_ahead(const emitter *self, const ir_instruction *access)
+{
+    if (route_of(self, access) != ROUTE_RUN || access->memory->space == IR_LOCAL || access->memory->space == IR_TABLE)
+        return false;
+    for (const ir_instruction *outer = access->parent->owner; outer; outer = outer->parent->owner)
+        if (outer->opcode == IR_LOOP)
+            return true;
+    return false;
+}
+
 static void emit_run(emitter *self, const ir_instruction *access, int part)
 {
     const char *tail = TEXT(self, "%s, %s, %d", mask_of(self, part), layout_of(self, access), run_stride(self, access));
     const char *source = address_of(self, access, part, false), *target = address_of(self, access, part, true);
-    if (access->journaled)
-        write_line(self, "if (!wf_keep(work, &journal, %s, sizeof(wf_%sv))) return false;", target, moved_type(access));
+    if (!part && looks_ahead(self, access))
+        write_line(self, "wf_look_ahead(&last%d, %s, %d);", access->id, source,
+                   self->parts * run_stride(self, access) * (int)wf_scalar_size(access->scalar));
+    if (access->journaled) write_line(self, "if (!wf_keep(work, &journal, %s, sizeof(wf_%sv))) return false;", target, moved_type(access));
     if (access->opcode == IR_LOAD)
         write_line(self, "wf_load_run(%s, %s, %s);", loaded(self, access, part), source, tail);
-    else if (access->opcode == IR_STORE)
-        write_line(self, "wf_store_run(%s, %s, %s);", all_written(self, access, part), target, tail);
     else if (!emit_window_sum(self, access, all_written(self, access, part)))
-        write_line(self, "wf_add_run(%s, %s, %s, %s);", all_written(self, access, part), target, source, tail);
+        write_line(self, "wf_write_run(%s, %s, %s, %s, %s);", all_written(self, access, part), target, source,
+                   access->opcode == IR_UPDATE ? "true" : "false", tail);
 }
 
-static void emit_scattered(emitter *self, const ir_instruction *access, const char *offsets)
+static void emit_scattered(emitter *self, const ir_instruction *access, int part, const char *offsets)
 {
-    const char *source = address_of(self, access, 0, false), *layout = layout_of(self, access);
+    const char *source = address_of(self, access, part, false), *layout = layout_of(self, access);
     if (access->opcode == IR_LOAD)
-        write_line(self, "wf_gather(%s, %s, &%s, %s);", loaded(self, access, 0), source, offsets, layout);
+        write_line(self, "wf_gather(%s, %s, %s, %s);", loaded(self, access, part), source, offsets, layout);
     else
-        write_line(self, "wf_scatter(%s, %s, %s, %s, &%s, %s, %s);", all_written(self, access, 0),
-                   address_of(self, access, 0, true), source, access->opcode == IR_UPDATE ? "true" : "false", offsets,
-                   self->mask, layout);
+        write_line(self, "wf_scatter(%s, %s, %s, %s, %s, %s, %s);", all_written(self, access, part),
+                   address_of(self, access, part, true), source, access->opcode == IR_UPDATE ? "true" : "false", offsets,
+                   mask_of(self, part), layout);
 }
 
 static void emit_uniform_sum(emitter *self, const ir_instruction *sum)
@@ -182,19 +202,19 @@ void emit_access(emitter *self, const ir_instruction *access)
     if (way == ROUTE_GENERAL)
         describe_access(self, access);
     if (way == ROUTE_GENERAL || way == ROUTE_SCATTERED)
-        offsets = share_offsets(self, access, 0, way == ROUTE_GENERAL);
+        offsets = share_offsets(self, access, way == ROUTE_GENERAL);
     if (guard)
         open_block(self, TEXT(self, "if (%s)", guard));
-    if (way == ROUTE_GENERAL)
-        emit_general(self, access, 0, offsets);
-    else if (way == ROUTE_SCATTERED)
-        emit_scattered(self, access, offsets);
-    else if (way == ROUTE_UNIFORM)
+    if (way == ROUTE_UNIFORM)
         emit_uniform_sum(self, access);
     else if (way == ROUTE_SUM)
         emit_kept_sum(self, access);
-    for (int part = 0; way == ROUTE_RUN && part < self->parts; part++)
-        emit_run(self, access, part);
+    for (int part = 0; part < self->parts; part++) {
+        if (way == ROUTE_RUN)
+            emit_run(self, access, part);
+        else if (offsets)
+            (way == ROUTE_GENERAL ? emit_general : emit_scattered)(self, access, part, TEXT(self, "%s%s", offsets, part_suffix(self, part)));
+    }
     if (guard)
         close_block(self);
     name_results(self, access);
@@ -238,6 +258,8 @@ void emit_memory_prologue(emitter *self)
             write_line(self, "wf_f64v sum%d[%d] = {0};", access->id, ir_access_width(access));
             write_line(self, "wf_i64 sum%d_at = -1;", access->id);
         }
+        if (looks_ahead(self, access))
+            write_line(self, "uintptr_t last%d = 0;", access->id);
         if (access->memory->space == IR_TABLE && !is_declared[access->memory->id])
             emit_table(self, access->memory, stored_scalar(access));
         if (access->memory->space == IR_LOCAL && !is_declared[access->memory->id]) {

@@ -138,7 +138,8 @@ static ir_value *root_of(ir_value *index, int64_t *constant)
 
 const char *displacement_of(const emitter *self, const ir_instruction *access, int part)
 {
-    const char *sum = part ? TEXT(self, "%" PRId64 " * WF_LANES", part * lane_step(self, access)) : NULL;
+    bool is_run = route_of(self, access) == ROUTE_RUN;
+const char *sum = part && is_run ? TEXT(self, "%" PRId64 " * WF_LANES", part * lane_step(self, access)) : NULL;
     for (int axis = 0; axis <= access->memory->rank; axis++) {
         ir_value *index = ir_unchecked(access->operands.items[axis]);
         int64_t constant = index->integer;
@@ -158,7 +159,7 @@ const char *offsets_of(const emitter *self, const ir_instruction *access, int pa
 {
     int64_t step = lane_step(self, access), constant = 0;
     const char *sum =
-        step || !has_scattered_index(self, access) ? TEXT(self, "wf_ramp_i64v(0, %" PRId64 ")", step) : NULL;
+        step || !has_scattered_index(self, access) ? TEXT(self, "wf_ramp_i64v(%" PRId64 " * WF_LANES, %" PRId64 ")", part * step, step) : NULL;
     for (int axis = 0; axis <= access->memory->rank; axis++) {
         if (!is_scattered(self, access, axis))
             continue;

@@ -8,7 +8,7 @@
 #include "analyze/analyze.h"
 #include "emit/text.h"
 
-enum { MAX_PARTS = 2 };
+
 
 // A variable in scope that holds the result of some text.
 typedef struct shared_text {

@@ -22,7 +22,7 @@ WF_INLINE unsigned wf_bits(wf_boolv mask) { return (unsigned)_mm256_movemask_ps(
 WF_INLINE wf_i32v wf_blend32(wf_boolv mask, wf_i32v yes, wf_i32v no) { return (wf_i32v)_mm256_blendv_ps((__m256)no, (__m256)yes, (__m256)mask); }
 WF_INLINE wf_i64h wf_blend64(wf_boolh mask, wf_i64h yes, wf_i64h no) { return (wf_i64h)_mm256_blendv_pd((__m256d)no, (__m256d)yes, (__m256d)mask); }
 WF_INLINE wf_i32v wf_load_words(const char *address, wf_boolv mask) { return (wf_i32v)_mm256_maskload_ps((const float *)address, (__m256i)mask); }
-WF_INLINE wf_quad wf_load_three(const float *address) { return _mm_maskload_ps(address, _mm_setr_epi32(-1, -1, -1, 0)); }
+WF_INLINE void wf_store_words(char *address, wf_boolv mask, wf_i32v words) { _mm256_maskstore_ps((float *)address, (__m256i)mask, (__m256)words); }
 WF_INLINE wf_f32v wf_join_quads(const wf_quad *quads) { return _mm256_set_m128(quads[1], quads[0]); }
 WF_INLINE wf_quad wf_sum_quads(wf_f32v a) { return _mm256_castps256_ps128(a) + _mm256_extractf128_ps(a, 1); }
 // The estimate here is too coarse for one Newton step, and takes subnormal numbers for zero.
@@ -34,15 +34,6 @@ WF_INLINE wf_i32v wf_permute(wf_i32v a, wf_i32v b, wf_i32v index)
 {
     return wf_blend32((index & WF_LANES) != 0, (wf_i32v)_mm256_permutevar8x32_ps((__m256)b, (__m256i)(index & 7)),
                       (wf_i32v)_mm256_permutevar8x32_ps((__m256)a, (__m256i)(index & 7)));
-}
-
-// A masked store is very slow on some processors.
-WF_INLINE void wf_store_words(char *address, wf_boolv mask, wf_i32v words)
-{
-    if (WF_UNLIKELY(wf_bits(mask) != 255))
-        _mm256_maskstore_ps((float *)address, (__m256i)mask, (__m256)words);
-    else
-        memcpy(address, &words, sizeof words);
 }
 
 #include <weft/cpu/x86.h>

@@ -48,7 +48,6 @@ WF_INLINE wf_i64h wf_blend64(wf_boolh mask, wf_i64h yes, wf_i64h no) { return (w
 WF_INLINE wf_i32v wf_permute(wf_i32v a, wf_i32v b, wf_i32v index) { return (wf_i32v)_mm512_permutex2var_ps((__m512)a, (__m512i)index, (__m512)b); }
 WF_INLINE wf_i32v wf_load_words(const char *address, wf_boolv mask) { return (wf_i32v)_mm512_maskz_loadu_ps(mask, address); }
 WF_INLINE void wf_store_words(char *address, wf_boolv mask, wf_i32v words) { _mm512_mask_storeu_ps(address, mask, (__m512)words); }
-WF_INLINE wf_quad wf_load_three(const float *address) { return _mm_maskz_loadu_ps(7, address); }
 // clang-format on
 
 WF_INLINE wf_f32v wf_join_quads(const wf_quad *quads)

@@ -44,9 +44,7 @@ WF_INLINE wf_i32v wf_permute(wf_i32v a, wf_i32v b, wf_i32v index)
 WF_INLINE wf_i32v wf_load_words(const char *address, wf_boolv mask)
 {
     wf_i32v words = {0};
-    if (wf_bits(mask) == 15)
-        memcpy(&words, address, sizeof words);
-    else
+    
         WF_EACH_LANE (lane, wf_bits(mask))
             memcpy((char *)&words + 4 * (size_t)lane, address + 4 * (size_t)lane, 4);
     return words;
@@ -54,15 +52,13 @@ WF_INLINE wf_i32v wf_load_words(const char *address, wf_boolv mask)
 
 WF_INLINE void wf_store_words(char *address, wf_boolv mask, wf_i32v words)
 {
-    if (wf_bits(mask) == 15)
-        memcpy(address, &words, sizeof words);
-    else
+    
         WF_EACH_LANE (lane, wf_bits(mask))
             memcpy(address + 4 * (size_t)lane, (char *)&words + 4 * (size_t)lane, 4);
 }
 
-// Sets words[c] to the c-th word at each lane's offset, for c below `count`, which is at most 4.
-WF_INLINE void wf_gather_words(wf_i32v *words, const char *base, const int64_t *offsets, int count)
+// Sets words[c] to the c-th word at each lane's offset, for c below `count`, which is 1, 2 or 4.
+WF_INLINE void wf_gather_words(wf_i32v *words, const char *base, const volatile int64_t *offsets, int count)
 {
     WF_UNROLLED (c, count)
         words[c] = WF_BY_LANE(i32v, WF_LANES, ((const wf_i32 *)(base + offsets[k]))[c]);

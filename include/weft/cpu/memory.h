@@ -1,4 +1,4 @@
-// The fast paths of loads, stores and sums. `scalar`, `count` and `stride` are constants, so that all of the index
+// The fast paths of loads, stores and sums whose lanes go side by side, or all to one place. `scalar`, `count` and `stride` are constants, so that all of the index
 // arithmetic here folds away.
 //
 // `values` is an array of `count` vectors of a 32-bit or 64-bit scalar, seen here as registers of 32-bit words.
@@ -45,6 +45,12 @@ WF_INLINE wf_boolv wf_run_mask(wf_boolv mask, int words, int count, int stride, 
     return wf_mask_of_words(wf_permute(lanes, lanes, scalars / stride) & (scalars % stride < count));
 }
 
+// Masked accesses miss the cache far more slowly than plain ones, so a run with no holes avoids them.
+WF_INLINE bool wf_run_is_whole(wf_boolv mask, int count, int stride)
+{
+    return !WF_UNLIKELY(count < stride || !wf_all(mask));
+}
+
 // One register of the run that holds the values.
 WF_INLINE wf_i32v wf_run_register(const wf_i32v *values, int words, int count, int stride, int index)
 {
@@ -56,67 +62,56 @@ WF_INLINE wf_i32v wf_run_register(const wf_i32v *values, int words, int count, i
     return wf_pick(halves, count, scalars % stride * WF_LANES + scalars / stride * words + WF_IOTA % words);
 }
 
+// Fetches what a loop will reach some trips from now, if it goes on from `address` as it came from `*last`.
+WF_INLINE void wf_look_ahead(uintptr_t *last, const char *address, int bytes_of_a_lane)
+{
+    enum { TRIPS = 4, CACHE_LINE = 64 };
+    const char *ahead = address + TRIPS * ((uintptr_t)address - *last);
+    *last = (uintptr_t)address;
+    WF_UNROLLED (line, (bytes_of_a_lane * WF_LANES + CACHE_LINE - 1) / CACHE_LINE)
+        __builtin_prefetch(ahead + (ptrdiff_t)line * CACHE_LINE);
+}
+
 WF_INLINE void wf_load_run(void *values, const char *address, wf_boolv mask, wf_scalar scalar, int count, int stride)
 {
     int words = wf_words(scalar);
     wf_i32v run[8];
-    WF_UNROLLED (r, stride * words)
-        run[r] = wf_load_words(address + (ptrdiff_t)r * WF_BYTES, wf_run_mask(mask, words, count, stride, r));
+#ifdef PF
+ WF_UNROLLED (r, stride * words) __builtin_prefetch(address + r*64 + PF);
+#endif
+ if (wf_run_is_whole(mask, count, stride))
+        WF_UNROLLED (r, stride * words)
+            run[r] = ((const wf_unaligned *)address)[r];
+    else
+    WF_UNROLLED (r, stride * words) run[r] = wf_load_words(address + (ptrdiff_t)r * WF_BYTES, wf_run_mask(mask, words, count, stride, r));
     WF_UNROLLED (r, count * words) {
         wf_i32v index = (WF_IOTA / words * stride + r / words) * words + WF_IOTA % words;
         ((wf_i32v *)values)[r] = stride == 1 ? run[r] : wf_pick(&run[r % words * stride], stride, index);
     }
 }
 
-WF_INLINE void wf_store_run(const void *values, char *address, wf_boolv mask, wf_scalar scalar, int count, int stride)
+// Stores the values, plus what is at `source` if it `adds`.
+WF_INLINE void wf_write_run(const void *values, char *address, const char *source, bool adds, wf_boolv mask,
+                            wf_scalar scalar, int count, int stride)
 {
     int words = wf_words(scalar);
+    wf_i32v run[8];
     WF_UNROLLED (r, stride * words)
-        wf_store_words(address + (ptrdiff_t)r * WF_BYTES, wf_run_mask(mask, words, count, stride, r),
-                       wf_run_register(values, words, count, stride, r));
-}
+        run[r] = wf_run_register(values, words, count, stride, r);
+#ifdef PF
+ WF_UNROLLED (r, stride * words) __builtin_prefetch(address + r*64 + PF);
+#endif
 
-// Stores the sum of the values and what is at `source`.
-WF_INLINE void wf_add_run(const void *values, char *address, const char *source, wf_boolv mask, wf_scalar scalar,
-                          int count, int stride)
-{
-    int words = wf_words(scalar);
-    WF_UNROLLED (r, stride * words) {
-        wf_boolv used = wf_run_mask(mask, words, count, stride, r);
-        wf_i32v old = wf_load_words(source + (ptrdiff_t)r * WF_BYTES, used);
-        wf_i32v terms = wf_run_register(values, words, count, stride, r);
-        wf_store_words(address + (ptrdiff_t)r * WF_BYTES, used, WF_ADD_AS(scalar, WF_BYTES, old, terms));
-    }
-}
-
-// Where each lane's scalars are, in bytes from some base. An idle lane has the offset of one that is not, so it is safe
-// to load from.
-typedef struct wf_offsets {
-    _Alignas(WF_BYTES) int64_t at[WF_LANES];
-} wf_offsets;
-
-// At least one lane must be active.
-WF_INLINE void wf_set_offsets(wf_offsets *offsets, wf_i64v bytes, wf_boolv mask)
-{
-    *(wf_i64v *)offsets->at = bytes;
-    if (WF_UNLIKELY(!wf_all(mask)))
-        *(wf_i64v *)offsets->at = wf_select_i64v(mask, bytes, wf_splat_i64v(offsets->at[__builtin_ctz(wf_bits(mask))]));
-    __asm__("" : "+m"(*offsets)); // loading a lane from memory is cheaper than extracting it from a register
-}
-
-WF_INLINE void wf_gather(void *values, const char *base, const wf_offsets *offsets, wf_scalar scalar, int count)
-{
-    if (wf_words(scalar) == 1) {
-        WF_UNROLLED (chunk, (count + 3) / 4)
-            wf_gather_words((wf_i32v *)values + 4 * (ptrdiff_t)chunk, base + 16 * (ptrdiff_t)chunk, offsets->at,
-                            count - 4 * chunk < 4 ? count - 4 * chunk : 4);
+    if (wf_run_is_whole(mask, count, stride)) {
+        WF_UNROLLED (r, stride * words)
+            ((wf_unaligned *)address)[r] = adds ? WF_ADD_AS(scalar, WF_BYTES, run[r], ((const wf_unaligned *)source)[r]) : run[r];
         return;
     }
-    WF_UNROLLED (r, 2 * count) {
-        wf_f64h half = {0};
-        WF_UNROLLED (k, WF_HALF)
-            half[k] = ((const double *)(base + offsets->at[r % 2 * WF_HALF + k]))[r / 2];
-        ((wf_f64h *)values)[r] = half;
+    WF_UNROLLED (r, stride * words) {
+        wf_boolv used = wf_run_mask(mask, words, count, stride, r);
+        if (adds)
+            run[r] = WF_ADD_AS(scalar, WF_BYTES, run[r], wf_load_words(source + (ptrdiff_t)r * WF_BYTES, used));
+        wf_store_words(address + (ptrdiff_t)r * WF_BYTES, used, run[r]);
     }
 }
 
@@ -147,29 +142,6 @@ WF_INLINE void wf_move_row(char *to, const char *from, const char *source, bool 
         *(wf_f32 *)(to + done) = *(const wf_f32 *)(source + done) + *(const wf_f32 *)(from + done);
     else
         *(wf_u32 *)(to + done) = *(const wf_u32 *)(source + done) + *(const wf_u32 *)(from + done);
-}
-
-// Stores the values, plus what is at `source` if it `adds`, one lane after another.
-WF_INLINE void wf_scatter(const void *values, char *base, const char *source, bool adds, const wf_offsets *offsets,
-                          wf_boolv mask, wf_scalar scalar, int count)
-{
-    int words = wf_words(scalar), most = 4 / words, chunks = (count + most - 1) / most;
-    wf_i32v rows[WF_MAX_SCATTERED_WORDS];
-#define WF_CHUNK_COUNT (count - chunk * most < most ? count - chunk * most : most)
-#define WF_CHUNK_STRIDE (WF_CHUNK_COUNT == 3 ? 4 : WF_CHUNK_COUNT)
-    WF_UNROLLED (chunk, chunks)
-        WF_UNROLLED (r, WF_CHUNK_STRIDE * words)
-            rows[4 * chunk + r] = wf_run_register((const wf_i32v *)values + 4 * (ptrdiff_t)chunk, words, WF_CHUNK_COUNT,
-                                                  WF_CHUNK_STRIDE, r);
-    WF_EACH_LANE (lane, wf_bits(mask)) {
-        int64_t offset = offsets->at[lane];
-        WF_UNROLLED (chunk, chunks)
-            wf_move_row(base + offset + 16 * (ptrdiff_t)chunk,
-                        (const char *)&rows[4 * (ptrdiff_t)chunk] + (ptrdiff_t)lane * WF_CHUNK_STRIDE * words * 4,
-                        source + offset + 16 * (ptrdiff_t)chunk, adds, scalar, WF_CHUNK_COUNT * words * 4);
-    }
-#undef WF_CHUNK_COUNT
-#undef WF_CHUNK_STRIDE
 }
 
 WF_INLINE double wf_sum_lanes(wf_f64v a)

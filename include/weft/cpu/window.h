@@ -41,7 +41,7 @@ WF_INLINE void wf_window_slide(wf_window *window, char *address, wf_scalar scala
         WF_UNROLLED (r, length)
             window->sums[c][r] = r + words < length ? window->sums[c][r + words] : (wf_i32v){0};
     }
-    wf_add_run(first, address, address, wf_mask_of_bits((unsigned)window->touched), scalar, count, count);
+    wf_write_run(first, address, address, true, wf_mask_of_bits((unsigned)window->touched), scalar, count, count);
     window->touched >>= (unsigned)WF_LANES;
 }
 

@@ -23,8 +23,8 @@ WF_NATIVE_REAL(f64h, pd)
 // clang-format on
 
 // One quad of a gather, from the four lanes at `offsets`. One word comes from each of them; two words from each of
-// those in `row`'s pair; three or four from lane `row` alone.
-WF_INLINE wf_quad wf_gather_quad(const char *base, const int64_t *offsets, int count, int row)
+// those in `row`'s pair; four from lane `row` alone.
+WF_INLINE wf_quad wf_gather_quad(const char *base, const volatile int64_t *offsets, int count, int row)
 {
     if (count == 1)
         return (wf_quad){*(const float *)(base + offsets[0]), *(const float *)(base + offsets[1]),
@@ -32,16 +32,15 @@ WF_INLINE wf_quad wf_gather_quad(const char *base, const int64_t *offsets, int c
     if (count == 2)
         return _mm_loadh_pi((__m128)_mm_loadl_epi64((const __m128i *)(base + offsets[row + row])),
                             (const __m64 *)(base + offsets[row + row + 1]));
-    return count == 3 ? wf_load_three((const float *)(base + offsets[row]))
-                      : (wf_quad)_mm_loadu_ps((const float *)(base + offsets[row]));
+    return _mm_loadu_ps((const float *)(base + offsets[row]));
 }
 
-// Sets words[c] to the c-th word at each lane's offset, for c below `count`, which is at most 4. Short loads and a
+// Sets words[c] to the c-th word at each lane's offset, for c below `count`, which is 1, 2 or 4. Short loads and a
 // transposition beat the gather instructions.
-WF_INLINE void wf_gather_words(wf_i32v *words, const char *base, const int64_t *offsets, int count)
+WF_INLINE void wf_gather_words(wf_i32v *words, const char *base, const volatile int64_t *offsets, int count)
 {
     wf_f32v rows[4] = {0};
-    WF_UNROLLED (row, count == 3 ? 4 : count) {
+    WF_UNROLLED (row, count) {
         wf_quad quads[WF_LANES / 4];
         WF_UNROLLED (q, WF_LANES / 4)
             quads[q] = wf_gather_quad(base, offsets + 4 * (ptrdiff_t)q, count, row);
