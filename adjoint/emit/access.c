@@ -23,11 +23,6 @@ const char *guard_of(const emitter *self, const ir_instruction *access)
     return needed && !(need & ir_array_bit(memory)) ? TEXT(self, "(%s) && (%s)", needed, present) : present;
 }
 
-static const char *address_of(const emitter *self, const ir_instruction *access, int part, bool writes)
-{
-    return TEXT(self, "%s + %s", pointer_of(self, access, writes), displacement_of(self, access, part));
-}
-
 // The k-th value that a store or an update writes.
 static const char *written(const emitter *self, const ir_instruction *access, int k, int part)
 {
@@ -92,39 +87,30 @@ static const char *share_offsets(emitter *self, const ir_instruction *access, bo
     for (int part = 0; !is_general && part < self->parts; part++) {
         const char *name = TEXT(self, "%s%s", stem, part_suffix(self, part));
         write_line(self, "wf_i64h %s_room[2];", name);
-        write_line(self, "const wf_offsets %s = WF_OFFSETS(%s_room, %s_bytes, %s, %s);", name, name, name, mask_of(self, part), idle);
+        write_line(self, "const wf_offsets %s = WF_OFFSETS(%s_room, %s_bytes, %s, %s);", name, name, name,
+                   mask_of(self, part), idle);
     }
     return stem;
 }
 
 static void emit_general(emitter *self, const ir_instruction *access, int part, const char *offsets)
 {
-    write_line(self, "if (!wf_access_lanes(%s, &access%d, &(wf_address){%s, %s, %s, (const int64_t *)&%s_bytes}, %s, %s, %s)) return false;",
+    write_line(self,
+               "if (!wf_access_lanes(%s, &access%d, &(wf_address){%s, %s, %s, (const int64_t *)&%s_bytes}, %s, %s, "
+               "%s)) return false;",
                group_of(self, part, mask_of(self, part)), access->id, pointer_of(self, access, true),
                pointer_of(self, access, false), displacement_of(self, access, part), offsets,
                access->opcode == IR_LOAD ? "NULL" : all_written(self, access, part),
                access->results.count ? loaded(self, access, part) : "NULL", access->journaled ? "&journal" : "NULL");
 }
 
-// A run in a loop may move by a whole row on each trip, which is too far for the processor to foresee.
-static bool looks_ahead(const emitter *self, const ir_instruction *access)
-{
-    if (route_of(self, access) != ROUTE_RUN || access->memory->space == IR_LOCAL || access->memory->space == IR_TABLE)
-        return false;
-    for (const ir_instruction *outer = access->parent->owner; outer; outer = outer->parent->owner)
-        if (outer->opcode == IR_LOOP)
-            return true;
-    return false;
-}
-
 static void emit_run(emitter *self, const ir_instruction *access, int part)
 {
     const char *tail = TEXT(self, "%s, %s, %d", mask_of(self, part), layout_of(self, access), run_stride(self, access));
     const char *source = address_of(self, access, part, false), *target = address_of(self, access, part, true);
-    if (!part && looks_ahead(self, access))
-        write_line(self, "wf_look_ahead(&last%d, %s, %d);", access->id, source,
-                   self->parts * run_stride(self, access) * (int)wf_scalar_size(access->scalar));
-    if (access->journaled) write_line(self, "if (!wf_keep(work, &journal, %s, sizeof(wf_%sv))) return false;", target, moved_type(access));
+
+    if (access->journaled)
+        write_line(self, "if (!wf_keep(work, &journal, %s, sizeof(wf_%sv))) return false;", target, moved_type(access));
     if (access->opcode == IR_LOAD)
         write_line(self, "wf_load_run(%s, %s, %s);", loaded(self, access, part), source, tail);
     else if (!emit_window_sum(self, access, all_written(self, access, part)))
@@ -139,8 +125,8 @@ static void emit_scattered(emitter *self, const ir_instruction *access, int part
         write_line(self, "wf_gather(%s, %s, %s, %s);", loaded(self, access, part), source, offsets, layout);
     else
         write_line(self, "wf_scatter(%s, %s, %s, %s, %s, %s, %s);", all_written(self, access, part),
-                   address_of(self, access, part, true), source, access->opcode == IR_UPDATE ? "true" : "false", offsets,
-                   mask_of(self, part), layout);
+                   address_of(self, access, part, true), source, access->opcode == IR_UPDATE ? "true" : "false",
+                   offsets, mask_of(self, part), layout);
 }
 
 static void emit_uniform_sum(emitter *self, const ir_instruction *sum)
@@ -205,6 +191,8 @@ void emit_access(emitter *self, const ir_instruction *access)
         offsets = share_offsets(self, access, way == ROUTE_GENERAL);
     if (guard)
         open_block(self, TEXT(self, "if (%s)", guard));
+    if (way == ROUTE_RUN || way == ROUTE_SCATTERED)
+        emit_prefetch(self, access);
     if (way == ROUTE_UNIFORM)
         emit_uniform_sum(self, access);
     else if (way == ROUTE_SUM)
@@ -213,11 +201,25 @@ void emit_access(emitter *self, const ir_instruction *access)
         if (way == ROUTE_RUN)
             emit_run(self, access, part);
         else if (offsets)
-            (way == ROUTE_GENERAL ? emit_general : emit_scattered)(self, access, part, TEXT(self, "%s%s", offsets, part_suffix(self, part)));
+            (way == ROUTE_GENERAL ? emit_general : emit_scattered)(
+                self, access, part, TEXT(self, "%s%s", offsets, part_suffix(self, part)));
     }
     if (guard)
         close_block(self);
     name_results(self, access);
+}
+
+// Extents that are declared alike are read from one place, so that the C compiler sees that they are equal.
+static const char *extent_of(const emitter *self, const ir_memory *array, int axis)
+{
+    const ir_instruction *own = NULL;
+    IR_EACH (declaration, self->compiled->forward->body)
+        if (declaration->opcode == IR_DECLARE && declaration->memory == array && declaration->axis == axis)
+            own = declaration;
+    IR_EACH (first, self->compiled->forward->body)
+        if (own && first->opcode == IR_DECLARE && ir_same(first->operands.items[0], own->operands.items[0]))
+            return TEXT(self, "arrays[%d].extent[%d]", first->memory->array, first->axis);
+    return TEXT(self, "arrays[%d].extent[%d]", array->array, axis);
 }
 
 static void declare_array(emitter *self, const ir_memory *array)
@@ -231,7 +233,7 @@ static void declare_array(emitter *self, const ir_memory *array)
                    k, k, k, k, k, k);
     const char *stride = TEXT(self, "%d", array->element_size);
     for (int axis = array->rank - 2; axis >= 0; axis--) {
-        stride = TEXT(self, "%s * arrays[%d].extent[%d]", stride, k, axis + 1);
+        stride = TEXT(self, "%s * %s", stride, extent_of(self, array, axis + 1));
         write_line(self, "const wf_i64 stride%d_%d = %s;", k, axis, stride);
     }
 }
@@ -258,8 +260,7 @@ void emit_memory_prologue(emitter *self)
             write_line(self, "wf_f64v sum%d[%d] = {0};", access->id, ir_access_width(access));
             write_line(self, "wf_i64 sum%d_at = -1;", access->id);
         }
-        if (looks_ahead(self, access))
-            write_line(self, "uintptr_t last%d = 0;", access->id);
+        declare_prefetch(self, access);
         if (access->memory->space == IR_TABLE && !is_declared[access->memory->id])
             emit_table(self, access->memory, stored_scalar(access));
         if (access->memory->space == IR_LOCAL && !is_declared[access->memory->id]) {

@@ -65,9 +65,14 @@ static bool has_scattered_index(const emitter *self, const ir_instruction *acces
     return false;
 }
 
+int64_t regular_step(const emitter *self, const ir_instruction *access)
+{
+    return has_scattered_index(self, access) ? 0 : lane_step(self, access);
+}
+
 int run_stride(const emitter *self, const ir_instruction *access)
 {
-    int64_t step = lane_step(self, access), size = (int64_t)wf_scalar_size(stored_scalar(access));
+    int64_t step = regular_step(self, access), size = (int64_t)wf_scalar_size(stored_scalar(access));
     bool is_run = step % size == 0 && step / size >= ir_access_width(access) && step / size <= MAX_RUN_STRIDE;
     return is_run ? (int)(step / size) : 0;
 }
@@ -98,7 +103,7 @@ route route_of(const emitter *self, const ir_instruction *access)
         return ROUTE_GENERAL;
     if (most == UNIFORM && is_real_sum(access))
         return ROUTE_UNIFORM;
-    bool is_run = !has_scattered_index(self, access) && run_stride(self, access);
+    bool is_run = run_stride(self, access);
     if (access->journaled && (!is_run || access->memory->space != IR_LOCAL))
         return ROUTE_GENERAL;
     return is_run ? ROUTE_RUN : ROUTE_SCATTERED;
@@ -127,39 +132,46 @@ const char *pointer_of(const emitter *self, const ir_instruction *access, bool w
     }
 }
 
-// Takes a positive constant out of a scattered index, so that neighbouring accesses share their offsets. Had the sum
-// wrapped, it would have failed its check.
+// Takes the constant out of an index, so that neighbouring accesses share the rest of their address. That is safe if
+// the sum cannot wrap, or would then fail its check.
 static ir_value *root_of(ir_value *index, int64_t *constant)
 {
     ir_value *root = ir_split_index(index, constant);
-    *constant = *constant > 0 ? *constant : 0;
-    return *constant ? root : ir_unchecked(index);
+    if (!root || *constant > 0 || ir_made_by(root, IR_THREAD))
+        return root;
+    *constant = 0;
+    return ir_unchecked(index);
 }
 
 const char *displacement_of(const emitter *self, const ir_instruction *access, int part)
 {
     bool is_run = route_of(self, access) == ROUTE_RUN;
-const char *sum = part && is_run ? TEXT(self, "%" PRId64 " * WF_LANES", part * lane_step(self, access)) : NULL;
+    const char *sum = part && is_run ? TEXT(self, "%" PRId64 " * WF_LANES", part * lane_step(self, access)) : NULL;
     for (int axis = 0; axis <= access->memory->rank; axis++) {
-        ir_value *index = ir_unchecked(access->operands.items[axis]);
-        int64_t constant = index->integer;
-        if (is_scattered(self, access, axis))
-            root_of(index, &constant);
-        bool is_constant = ir_is_constant(index) || is_scattered(self, access, axis);
-        if (is_constant && !constant)
-            continue;
-        const char *factor = is_constant ? TEXT(self, "%" PRId64, constant) : value_text(self->arena, index);
-        sum =
-            TEXT(self, "%s%s(wf_i64)%s * %s", sum ? sum : "", sum ? " + " : "", factor, stride_of(self, access, axis));
+        int64_t constant = 0;
+        const ir_value *root = root_of(access->operands.items[axis], &constant);
+        const char *factor =
+            root && !is_scattered(self, access, axis) ? TEXT(self, "(wf_i64)%s", value_text(self->arena, root)) : NULL;
+        if (constant)
+            factor =
+                factor ? TEXT(self, "(%s + %" PRId64 ")", factor, constant) : TEXT(self, "(wf_i64)%" PRId64, constant);
+        if (factor)
+            sum = TEXT(self, "%s%s%s * %s", sum ? sum : "", sum ? " + " : "", factor, stride_of(self, access, axis));
     }
     return sum ? sum : "0";
+}
+
+const char *address_of(const emitter *self, const ir_instruction *access, int part, bool writes)
+{
+    return TEXT(self, "%s + (%s)", pointer_of(self, access, writes), displacement_of(self, access, part));
 }
 
 const char *offsets_of(const emitter *self, const ir_instruction *access, int part)
 {
     int64_t step = lane_step(self, access), constant = 0;
-    const char *sum =
-        step || !has_scattered_index(self, access) ? TEXT(self, "wf_ramp_i64v(%" PRId64 " * WF_LANES, %" PRId64 ")", part * step, step) : NULL;
+    const char *sum = step || !has_scattered_index(self, access)
+                          ? TEXT(self, "wf_ramp_i64v(%" PRId64 " * WF_LANES, %" PRId64 ")", part * step, step)
+                          : NULL;
     for (int axis = 0; axis <= access->memory->rank; axis++) {
         if (!is_scattered(self, access, axis))
             continue;

@@ -18,6 +18,8 @@ route route_of(const emitter *self, const ir_instruction *access);
 wf_scalar stored_scalar(const ir_instruction *access);
 // For ROUTE_RUN, the scalars from one lane to the next.
 int run_stride(const emitter *self, const ir_instruction *access);
+// The bytes from one lane to the next, if that is a constant; else 0.
+int64_t regular_step(const emitter *self, const ir_instruction *access);
 // The bytes that a local takes for each lane.
 int64_t local_bytes(const ir_memory *local);
 
@@ -25,6 +27,8 @@ int64_t local_bytes(const ir_memory *local);
 const char *pointer_of(const emitter *self, const ir_instruction *access, bool writes);
 // The bytes from there to the first lane of a part, leaving out what `offsets_of` has.
 const char *displacement_of(const emitter *self, const ir_instruction *access, int part);
+// The sum of those two.
+const char *address_of(const emitter *self, const ir_instruction *access, int part, bool writes);
 // A vector of the further bytes to each lane.
 const char *offsets_of(const emitter *self, const ir_instruction *access, int part);
 

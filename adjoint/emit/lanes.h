@@ -8,8 +8,6 @@
 #include "analyze/analyze.h"
 #include "emit/text.h"
 
-
-
 // A variable in scope that holds the result of some text.
 typedef struct shared_text {
     const char *key, *name;
@@ -31,6 +29,7 @@ typedef struct emitter {
     const char *marked_file; // in the last #line
     LIST(shared_text) shared;
     void (*rule)(struct emitter *self, const ir_instruction *instruction); // of another back end, or NULL
+    const ir_instruction **leaders; // by memory: the access outside loops that is furthest ahead
     struct window *windows;
     const struct window **window_of; // by instruction
 } emitter;
@@ -84,6 +83,11 @@ void emit_memory_prologue(emitter *self);
 void emit_memory_reset(emitter *self);
 void emit_memory_epilogue(emitter *self);
 void emit_access(emitter *self, const ir_instruction *access);
+
+// prefetch.c
+void find_streams(emitter *self);
+void declare_prefetch(emitter *self, const ir_instruction *access);
+void emit_prefetch(emitter *self, const ir_instruction *access);
 
 // window.c
 typedef enum window_moment { BEFORE_ROW, AFTER_VECTOR, AFTER_ROW } window_moment;

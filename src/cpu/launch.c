@@ -9,6 +9,8 @@
 // The floats that are summed in double at a time.
 #define MERGE_CHUNK 512
 
+#define TRIMMED_BYTES 1024
+
 enum phase { PHASE_ZERO, PHASE_WHOLE, PHASE_FIRST_HALF, PHASE_SECOND_HALF, PHASE_MERGE };
 
 struct job {
@@ -17,6 +19,7 @@ struct job {
     struct plan plan;
     struct worker *workers;
     enum phase phases[4];
+    uint64_t zeroed_together; // the blank sums of which each worker zeroes a piece, before any begins
 };
 
 static bool remember(wf_work *work, int64_t thread, int64_t value)
@@ -173,7 +176,7 @@ static void start_worker(const struct job *job, int index)
     struct worker *worker = &job->workers[index];
     start_work(worker, call, copies_of(job, index) ? worker->arguments : call->arguments);
     if (index == 0)
-        zero_whole_sums(call, call->blank & (job->plan.workers > 1 ? job->plan.copied : UINT64_MAX));
+        zero_whole_sums(call, call->blank & ~job->zeroed_together);
     for (uint64_t rest = copies_of(job, index); rest; rest &= rest - 1) {
         int k = lowest(rest);
         int64_t size = element_size(call, k), offset = worker->copied[k].begin * size;
@@ -182,6 +185,27 @@ static void start_worker(const struct job *job, int index)
                    (size_t)(range_size(worker->copied[k]) * size));
         else
             zero_sum(call, worker->arguments, k, worker->copied[k]);
+    }
+}
+
+// Leaves out of the merge the zeros at either end of a worker's copies. Scattered sums mostly stay near their threads,
+// and the worker can scan its own cache much faster than another core could read it.
+static void trim_copies(const struct job *job, int index)
+{
+    static const char zeros[TRIMMED_BYTES];
+    struct worker *worker = &job->workers[index];
+    for (uint64_t rest = copies_of(job, index); rest; rest &= rest - 1) {
+        int k = lowest(rest);
+        struct range *copied = &worker->copied[k];
+        const char *copy = sum_of(job->call, &worker->arguments[k]);
+        int64_t size = element_size(job->call, k), step = TRIMMED_BYTES / size;
+        if (step == 0 || merging(job->call, k) == TRANSFER_MIN || merging(job->call, k) == TRANSFER_MAX)
+            continue;
+        while (range_size(*copied) > step && memcmp(copy + copied->begin * size, zeros, (size_t)(step * size)) == 0)
+            copied->begin += step;
+        while (range_size(*copied) > step &&
+               memcmp(copy + (copied->end - step) * size, zeros, (size_t)(step * size)) == 0)
+            copied->end -= step;
     }
 }
 
@@ -214,8 +238,8 @@ static void merge(const struct job *job, int array, int piece, int pieces)
     struct range all = NO_RANGE;
     for (int w = first_copy; w < job->plan.workers; w++)
         all = range_hull(all, job->workers[w].copied[array]);
-    struct range part = range_piece(range_size(all), piece, pieces);
-    part = (struct range){all.begin + part.begin, all.begin + part.end};
+    // Cut as a launch over the array is, so that each piece stays with the thread that has it in cache.
+    struct range part = range_common(all, range_piece(element_count(call, array), piece, pieces));
     int64_t size = (int64_t)dtype->size, width = size / (int64_t)sizeof(float);
     enum transfer transfer = merging(call, array);
     if (job->plan.workers - first_copy > 1 && transfer <= TRANSFER_ADD_REAL &&
@@ -248,7 +272,7 @@ static void run_phase(void *state, int index, int position)
     const struct launch_call *call = job->call;
     enum phase phase = job->phases[position];
     if (phase == PHASE_ZERO) {
-        for (uint64_t rest = call->blank & ~job->plan.copied; rest; rest &= rest - 1)
+        for (uint64_t rest = job->zeroed_together; rest; rest &= rest - 1)
             zero_sum(call, call->arguments, lowest(rest),
                      range_piece(element_count(call, lowest(rest)), index, job->plan.workers));
         return;
@@ -265,6 +289,8 @@ static void run_phase(void *state, int index, int position)
     set_threads(&worker->work, job->plan.axis, threads.axes[job->plan.axis]);
     if (!job->entry(&worker->work))
         note_fault(worker, &worker->work.fault);
+    if (phase != PHASE_FIRST_HALF)
+        trim_copies(job, index);
 }
 
 static wf_status run_divided(wf_context *context, struct launch_call *call, struct job *job, const wf_reach *reach)
@@ -279,12 +305,14 @@ static wf_status run_divided(wf_context *context, struct launch_call *call, stru
         copied_bytes += (size_t)bytes;
     }
     int count = 0;
-    if (plan->workers > 1 && (call->blank & ~plan->copied))
+    bool merges_in_parallel = copied_bytes >= PARALLEL_MERGE_BYTES;
+    if (plan->workers > 1)
+        job->zeroed_together = call->blank & ~(merges_in_parallel ? 0 : plan->copied);
+    if (job->zeroed_together)
         job->phases[count++] = PHASE_ZERO;
     job->phases[count++] = plan->is_phased ? PHASE_FIRST_HALF : PHASE_WHOLE;
     if (plan->is_phased)
         job->phases[count++] = PHASE_SECOND_HALF;
-    bool merges_in_parallel = copied_bytes >= PARALLEL_MERGE_BYTES;
     if (merges_in_parallel)
         job->phases[count++] = PHASE_MERGE;
     call->has_begun = true;

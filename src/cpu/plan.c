@@ -3,7 +3,7 @@
 #include "cpu/cpu.h"
 
 // A worker is worth starting for about this many vector operations.
-#define LAUNCH_GRAIN 4096.0
+#define LAUNCH_GRAIN 16000.0
 
 // An adjoint repeats the forward work, and does about twice as much again.
 #define ADJOINT_COST 3.0

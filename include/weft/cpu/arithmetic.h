@@ -10,8 +10,6 @@ WF_DEFINE1(not, boolv, (wf_boolv)~a)
 WF_DEFINE2(without, boolv, (wf_boolv)(a & ~b))
 WF_DEFINE3(select, boolv, (wf_boolv)((a & b) | (~a & c)))
 WF_INLINE wf_boolv wf_splat_boolv(bool a) { return wf_mask_of_bits(a ? ~0U : 0); }
-WF_INLINE bool wf_any(wf_boolv mask) { return wf_bits(mask) != 0; }
-WF_INLINE bool wf_all(wf_boolv mask) { return wf_bits(mask) == (1U << WF_LANES) - 1; }
 
 // T is a type of one register, with scalars S, masks B and lanes of `bits` bits, for which I is the signed type.
 #define WF_REGISTER_NUMBER(T, S, B, I, bits)                                                \

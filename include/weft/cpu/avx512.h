@@ -37,6 +37,8 @@ WF_INLINE unsigned wf_bits(wf_boolv mask)
 }
 
 // clang-format off
+WF_INLINE bool wf_any(wf_boolv mask) { return __builtin_constant_p(mask) ? mask != 0 : !_kortestz_mask16_u8(mask, mask); }
+WF_INLINE bool wf_all(wf_boolv mask) { return __builtin_constant_p(mask) ? mask == 0xffff : _kortestc_mask16_u8(mask, mask); }
 WF_INLINE wf_boolv wf_mask_of_bits(unsigned bits) { return (wf_boolv)bits; }
 WF_INLINE wf_boolh wf_low_mask(wf_boolv mask) { return (wf_boolh)mask; }
 WF_INLINE wf_boolh wf_high_mask(wf_boolv mask) { return (wf_boolh)_kshiftri_mask16(mask, 8); }

@@ -44,17 +44,17 @@ WF_INLINE wf_i32v wf_permute(wf_i32v a, wf_i32v b, wf_i32v index)
 WF_INLINE wf_i32v wf_load_words(const char *address, wf_boolv mask)
 {
     wf_i32v words = {0};
-    
-        WF_EACH_LANE (lane, wf_bits(mask))
-            memcpy((char *)&words + 4 * (size_t)lane, address + 4 * (size_t)lane, 4);
+
+    WF_EACH_LANE (lane, wf_bits(mask))
+        memcpy((char *)&words + 4 * (size_t)lane, address + 4 * (size_t)lane, 4);
     return words;
 }
 
 WF_INLINE void wf_store_words(char *address, wf_boolv mask, wf_i32v words)
 {
-    
-        WF_EACH_LANE (lane, wf_bits(mask))
-            memcpy(address + 4 * (size_t)lane, (char *)&words + 4 * (size_t)lane, 4);
+
+    WF_EACH_LANE (lane, wf_bits(mask))
+        memcpy(address + 4 * (size_t)lane, (char *)&words + 4 * (size_t)lane, 4);
 }
 
 // Sets words[c] to the c-th word at each lane's offset, for c below `count`, which is 1, 2 or 4.

@@ -27,7 +27,8 @@
 // The name of a kernel's wf_cpu_code for this instruction set.
 #define WF_CODE(symbol) WF_JOIN_EXPANDED(symbol, WF_ISA)
 
-#define WF_EACH_THREAD(k) for (wf_i64 thread##k = work->begin[k]; thread##k < work->end[k]; thread##k++)
+#define WF_EACH_THREAD(k) \
+    for (wf_i64 thread##k = work->begin[k], end##k = work->end[k]; thread##k < end##k; thread##k++)
 
 // The wf_group of the lanes in `mask`, within a generated loop over threads whose lanes run along `axis`.
 #define WF_GROUP_THREAD(k, axis, part) (thread##k + ((axis) == (k) ? (part) * WF_LANES : 0))

@@ -1,9 +1,11 @@
-// The fast paths of loads, stores and sums whose lanes go side by side, or all to one place. `scalar`, `count` and `stride` are constants, so that all of the index
-// arithmetic here folds away.
+// The fast paths of loads, stores and sums whose lanes go side by side, or all to one place. `scalar`, `count` and
+// `stride` are constants, so that all of the index arithmetic here folds away.
 //
 // `values` is an array of `count` vectors of a 32-bit or 64-bit scalar, seen here as registers of 32-bit words.
 #ifndef WEFT_CPU_MEMORY_H
 #define WEFT_CPU_MEMORY_H
+
+#define WF_CACHE_LINE 64
 
 // The words in a scalar, which is also the registers in a vector of them.
 WF_INLINE int wf_words(wf_scalar scalar)
@@ -45,10 +47,12 @@ WF_INLINE wf_boolv wf_run_mask(wf_boolv mask, int words, int count, int stride, 
     return wf_mask_of_words(wf_permute(lanes, lanes, scalars / stride) & (scalars % stride < count));
 }
 
-// Masked accesses miss the cache far more slowly than plain ones, so a run with no holes avoids them.
+// Whether to spare a run its masks. A masked access misses the cache far more slowly than a plain one, and some
+// processors are slow to store through a mask at all. With mask registers and a prefetch, testing costs more.
 WF_INLINE bool wf_run_is_whole(wf_boolv mask, int count, int stride)
 {
-    return !WF_UNLIKELY(count < stride || !wf_all(mask));
+    bool masks_are_free = sizeof mask < WF_BYTES && stride == 1;
+    return !masks_are_free && !WF_UNLIKELY(count < stride || !wf_all(mask));
 }
 
 // One register of the run that holds the values.
@@ -62,28 +66,34 @@ WF_INLINE wf_i32v wf_run_register(const wf_i32v *values, int words, int count, i
     return wf_pick(halves, count, scalars % stride * WF_LANES + scalars / stride * words + WF_IOTA % words);
 }
 
+// Fetches what later vectors of threads will reach. The processor does so too, but not far enough for many streams.
+WF_INLINE void wf_fetch_onward(const char *address, int bytes_of_a_lane)
+{
+    enum { DISTANCE = 1024 };
+    WF_UNROLLED (line, (bytes_of_a_lane * WF_LANES + WF_CACHE_LINE - 1) / WF_CACHE_LINE)
+        __builtin_prefetch(address + DISTANCE + (ptrdiff_t)line * WF_CACHE_LINE);
+}
+
 // Fetches what a loop will reach some trips from now, if it goes on from `address` as it came from `*last`.
 WF_INLINE void wf_look_ahead(uintptr_t *last, const char *address, int bytes_of_a_lane)
 {
-    enum { TRIPS = 4, CACHE_LINE = 64 };
+    enum { TRIPS = 4 };
     const char *ahead = address + TRIPS * ((uintptr_t)address - *last);
     *last = (uintptr_t)address;
-    WF_UNROLLED (line, (bytes_of_a_lane * WF_LANES + CACHE_LINE - 1) / CACHE_LINE)
-        __builtin_prefetch(ahead + (ptrdiff_t)line * CACHE_LINE);
+    WF_UNROLLED (line, (bytes_of_a_lane * WF_LANES + WF_CACHE_LINE - 1) / WF_CACHE_LINE)
+        __builtin_prefetch(ahead + (ptrdiff_t)line * WF_CACHE_LINE);
 }
 
 WF_INLINE void wf_load_run(void *values, const char *address, wf_boolv mask, wf_scalar scalar, int count, int stride)
 {
     int words = wf_words(scalar);
     wf_i32v run[8];
-#ifdef PF
- WF_UNROLLED (r, stride * words) __builtin_prefetch(address + r*64 + PF);
-#endif
- if (wf_run_is_whole(mask, count, stride))
+    if (wf_run_is_whole(mask, count, stride))
         WF_UNROLLED (r, stride * words)
             run[r] = ((const wf_unaligned *)address)[r];
     else
-    WF_UNROLLED (r, stride * words) run[r] = wf_load_words(address + (ptrdiff_t)r * WF_BYTES, wf_run_mask(mask, words, count, stride, r));
+        WF_UNROLLED (r, stride * words)
+            run[r] = wf_load_words(address + (ptrdiff_t)r * WF_BYTES, wf_run_mask(mask, words, count, stride, r));
     WF_UNROLLED (r, count * words) {
         wf_i32v index = (WF_IOTA / words * stride + r / words) * words + WF_IOTA % words;
         ((wf_i32v *)values)[r] = stride == 1 ? run[r] : wf_pick(&run[r % words * stride], stride, index);
@@ -98,13 +108,11 @@ WF_INLINE void wf_write_run(const void *values, char *address, const char *sourc
     wf_i32v run[8];
     WF_UNROLLED (r, stride * words)
         run[r] = wf_run_register(values, words, count, stride, r);
-#ifdef PF
- WF_UNROLLED (r, stride * words) __builtin_prefetch(address + r*64 + PF);
-#endif
 
     if (wf_run_is_whole(mask, count, stride)) {
         WF_UNROLLED (r, stride * words)
-            ((wf_unaligned *)address)[r] = adds ? WF_ADD_AS(scalar, WF_BYTES, run[r], ((const wf_unaligned *)source)[r]) : run[r];
+            ((wf_unaligned *)address)[r] =
+                adds ? WF_ADD_AS(scalar, WF_BYTES, run[r], ((const wf_unaligned *)source)[r]) : run[r];
         return;
     }
     WF_UNROLLED (r, stride * words) {

@@ -9,8 +9,6 @@ typedef struct wf_offsets {
     wf_i64v lanes;
 } wf_offsets;
 
-
-
 // The offset of the first active lane, or `otherwise` if there is none.
 WF_INLINE int64_t wf_first_offset(wf_i64v bytes, wf_boolv mask, int64_t otherwise)
 {
@@ -36,7 +34,8 @@ WF_INLINE wf_offsets wf_offsets_in(volatile wf_i64h *room, wf_i64v bytes)
 #define WF_PAGE_SIZE 4096
 #endif
 
-static __attribute__((noinline, cold, unused)) void wf_gather_three(wf_i32v *words, const char *base, const volatile int64_t *offsets)
+static __attribute__((noinline, cold, unused)) void wf_gather_three(wf_i32v *words, const char *base,
+                                                                    const volatile int64_t *offsets)
 {
     wf_gather_words(words, base, offsets, 2);
     wf_gather_words(words + 2, base + 8, offsets, 1);
@@ -129,7 +128,8 @@ WF_INLINE void wf_scatter_lane(const wf_i32v *rows, char *base, const char *sour
     WF_UNROLLED (chunk, (count * words + 3) / 4)
         wf_move_row(base + offset + 16 * (ptrdiff_t)chunk,
                     (const char *)&rows[4 * (ptrdiff_t)chunk] + lane * wf_chunk_stride(words, count, chunk) * words * 4,
-                    source + offset + 16 * (ptrdiff_t)chunk, adds, scalar, wf_chunk_count(words, count, chunk) * words * 4);
+                    source + offset + 16 * (ptrdiff_t)chunk, adds, scalar,
+                    wf_chunk_count(words, count, chunk) * words * 4);
 }
 
 // Stores the values, plus what is at `source` if it `adds`, one lane after another.
@@ -145,7 +145,8 @@ WF_INLINE void wf_scatter(const void *values, char *base, const char *source, bo
     WF_UNROLLED (chunk, (count * words + 3) / 4) {
         int stride = wf_chunk_stride(words, count, chunk);
         WF_UNROLLED (r, stride * words)
-            rows[4 * chunk + r] = wf_run_register(terms + 4 * (ptrdiff_t)chunk, words, wf_chunk_count(words, count, chunk), stride, r);
+            rows[4 * chunk + r] =
+                wf_run_register(terms + 4 * (ptrdiff_t)chunk, words, wf_chunk_count(words, count, chunk), stride, r);
     }
     __asm__("" : "+m"(rows)); // or the compiler would extract the lanes from registers
 

@@ -9,7 +9,11 @@ typedef wf_i64h wf_boolh;
 
 #define WF_COMPARE(T, B, a, b, symbol, real, integer) ((wf_##B)((a)symbol(b)))
 
+WF_INLINE unsigned wf_bits(wf_boolv mask);
+
 // clang-format off
+WF_INLINE bool wf_any(wf_boolv mask) { return wf_bits(mask) != 0; }
+WF_INLINE bool wf_all(wf_boolv mask) { return wf_bits(mask) == (1U << WF_LANES) - 1; }
 WF_INLINE wf_boolh wf_low_mask(wf_boolv mask) { return (wf_boolh)__builtin_shufflevector(mask, mask, WF_LOW_TWICE); }
 WF_INLINE wf_boolh wf_high_mask(wf_boolv mask) { return (wf_boolh)__builtin_shufflevector(mask, mask, WF_HIGH_TWICE); }
 WF_INLINE wf_boolv wf_join_masks(wf_boolh low, wf_boolh high) { return __builtin_shufflevector((wf_i32v)low, (wf_i32v)high, WF_EVEN); }
