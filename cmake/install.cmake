@@ -16,13 +16,13 @@ get_target_property(built_with weft INTERFACE_LINK_LIBRARIES)
 set_target_properties(weft PROPERTIES INTERFACE_LINK_LIBRARIES
                                       "$<BUILD_INTERFACE:${built_with}>;$<INSTALL_INTERFACE:${dependencies}>")
 
-install(TARGETS weft EXPORT WeftTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-if(TARGET weft_check)
-  install(TARGETS weft_check EXPORT WeftTargets)
-endif()
-if(WEFT_COMPILER)
-  install(TARGETS weftc EXPORT WeftTargets)
-endif()
+add_custom_target(weft_installables) # builds all that is installed, and no more
+foreach(target weft weftc weft_check)
+  if(TARGET ${target})
+    install(TARGETS ${target} EXPORT WeftTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+    add_dependencies(weft_installables ${target})
+  endif()
+endforeach()
 install(DIRECTORY include/weft TYPE INCLUDE)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Weft")
