@@ -210,6 +210,7 @@ static ir_value *integer_identity(ir_builder *builder, primitive_id primitive, i
         return a == b && idempotent ? a : NULL;
     }
     bool all_ones = ir_same(b, ir_integer(builder, b->type, -1));
+    bool is_shift = is_unsigned(b->type) && __builtin_popcountll((uint64_t)b->integer) == 1;
     ir_instruction *sum = ir_made_by_primitive(a, OP_ADD);
     switch (primitive) {
     case OP_ADD:
@@ -222,7 +223,13 @@ static ir_value *integer_identity(ir_builder *builder, primitive_id primitive, i
     case OP_MUL:
         return b->integer == 1 ? a : b->integer ? NULL : b;
     case OP_DIV:
+        if (is_shift)
+            return ir_binary(builder, OP_SHR, a, ir_integer(builder, b->type, __builtin_ctzll((uint64_t)b->integer)));
         return b->integer == 1 ? a : NULL;
+    case OP_REM:
+        return is_shift
+                   ? ir_binary(builder, OP_AND, a, ir_integer(builder, b->type, (int64_t)((uint64_t)b->integer - 1)))
+                   : NULL;
     case OP_AND:
         return all_ones ? a : b->integer ? NULL : b;
     case OP_OR:

@@ -72,7 +72,7 @@ WF_DEFINE1(rsqrt, f64h, 1 / wf_sqrt_f64h(a))
 #define WF_PAIR_INTEGER(S)                                                                               \
     WF_PAIR_NUMBER(S)                                                                                    \
     WF_PAIR2(shl, S) WF_PAIR2(shr, S) WF_PAIR2(and, S) WF_PAIR2(or, S) WF_PAIR2(xor, S) WF_PAIR1(not, S) \
-    static inline wf_##S##v wf_div_##S##v(wf_##S##v a, wf_##S##v b)                                      \
+    WF_OUTLINE wf_##S##v wf_div_##S##v(wf_##S##v a, wf_##S##v b)                                      \
     {                                                                                                    \
         for (int k = 0; k < WF_LANES; k++)                                                               \
             ((wf_##S *)&a)[k] = wf_div_##S(((wf_##S *)&a)[k], ((wf_##S *)&b)[k]);                        \

@@ -38,10 +38,14 @@ WF_DEFINE1(rsqrt, f32v, 1 / wf_sqrt_f32v(a))
 // Lane k is lane `index[k]` of a and b laid end to end.
 WF_INLINE wf_i32v wf_permute(wf_i32v a, wf_i32v b, wf_i32v index)
 {
+#ifdef __clang__
     return WF_BY_LANE(i32v, WF_LANES, (index[k] & WF_LANES ? b : a)[index[k] & (WF_LANES - 1)]);
+#else
+    return __builtin_shuffle(a, b, index);
+#endif
 }
 
-WF_INLINE wf_i32v wf_load_words(const char *address, wf_boolv mask)
+WF_OUTLINE wf_i32v wf_load_words(const char *address, wf_boolv mask)
 {
     wf_i32v words = {0};
 
@@ -50,7 +54,7 @@ WF_INLINE wf_i32v wf_load_words(const char *address, wf_boolv mask)
     return words;
 }
 
-WF_INLINE void wf_store_words(char *address, wf_boolv mask, wf_i32v words)
+WF_OUTLINE void wf_store_words(char *address, wf_boolv mask, wf_i32v words)
 {
 
     WF_EACH_LANE (lane, wf_bits(mask))

@@ -3,26 +3,26 @@
 #define WEFT_CPU_FUNCTIONS_H
 
 // A call through a volatile pointer is never worked out at compile time, where it might round otherwise.
-#define WF_LIBM(S)                                                                                                 \
-    static inline wf_##S##v wf_libm1_##S##v(wf_##S (*volatile function)(wf_##S), wf_##S##v a)                      \
-    {                                                                                                              \
-        for (int k = 0; k < WF_LANES; k++)                                                                         \
-            ((wf_##S *)&a)[k] = function(((wf_##S *)&a)[k]);                                                       \
-        return a;                                                                                                  \
-    }                                                                                                              \
-    static inline wf_##S##v wf_libm2_##S##v(wf_##S (*volatile function)(wf_##S, wf_##S), wf_##S##v a, wf_##S##v b) \
-    {                                                                                                              \
-        for (int k = 0; k < WF_LANES; k++)                                                                         \
-            ((wf_##S *)&a)[k] = function(((wf_##S *)&a)[k], ((wf_##S *)&b)[k]);                                    \
-        return a;                                                                                                  \
-    }                                                                                                              \
-    static inline wf_##S wf_round_to_half_##S(wf_##S a)                                                            \
-    {                                                                                                              \
-        return (wf_##S)(_Float16)a;                                                                                \
-    }                                                                                                              \
-    WF_DEFINE1(round_to_half, S##v, wf_libm1_##S##v(wf_round_to_half_##S, a))                                      \
-    typedef struct wf_sincos_##S##v {                                                                              \
-        wf_##S##v sin, cos;                                                                                        \
+#define WF_LIBM(S)                                                                                              \
+    WF_OUTLINE wf_##S##v wf_libm1_##S##v(wf_##S (*volatile function)(wf_##S), wf_##S##v a)                      \
+    {                                                                                                           \
+        for (int k = 0; k < WF_LANES; k++)                                                                      \
+            ((wf_##S *)&a)[k] = function(((wf_##S *)&a)[k]);                                                    \
+        return a;                                                                                               \
+    }                                                                                                           \
+    WF_OUTLINE wf_##S##v wf_libm2_##S##v(wf_##S (*volatile function)(wf_##S, wf_##S), wf_##S##v a, wf_##S##v b) \
+    {                                                                                                           \
+        for (int k = 0; k < WF_LANES; k++)                                                                      \
+            ((wf_##S *)&a)[k] = function(((wf_##S *)&a)[k], ((wf_##S *)&b)[k]);                                 \
+        return a;                                                                                               \
+    }                                                                                                           \
+    static inline wf_##S wf_round_to_half_##S(wf_##S a)                                                         \
+    {                                                                                                           \
+        return (wf_##S)(_Float16)a;                                                                             \
+    }                                                                                                           \
+    WF_DEFINE1(round_to_half, S##v, wf_libm1_##S##v(wf_round_to_half_##S, a))                                   \
+    typedef struct wf_sincos_##S##v {                                                                           \
+        wf_##S##v sin, cos;                                                                                     \
     } wf_sincos_##S##v;
 WF_LIBM(f32)
 WF_LIBM(f64)

@@ -34,8 +34,7 @@ WF_INLINE wf_offsets wf_offsets_in(volatile wf_i64h *room, wf_i64v bytes)
 #define WF_PAGE_SIZE 4096
 #endif
 
-static __attribute__((noinline, cold, unused)) void wf_gather_three(wf_i32v *words, const char *base,
-                                                                    const volatile int64_t *offsets)
+WF_OUTLINE __attribute__((cold)) void wf_gather_three(wf_i32v *words, const char *base, const volatile int64_t *offsets)
 {
     wf_gather_words(words, base, offsets, 2);
     wf_gather_words(words + 2, base + 8, offsets, 1);

@@ -32,6 +32,7 @@ typedef wf_f32 wf_quad __attribute__((vector_size(16)));
 #define WF_EACH_LANE(lane, bits)                                                                          \
     for (unsigned lane##s_left = (bits), lane; lane##s_left && ((lane) = __builtin_ctz(lane##s_left), 1); \
          lane##s_left &= lane##s_left - 1)
+#define WF_OUTLINE static __attribute__((noinline, unused))
 #define WF_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #endif
