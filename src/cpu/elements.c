@@ -69,12 +69,13 @@ static void zero(size_t size, struct strand target)
 // ---- Arithmetic, on `width` consecutive scalars of each element
 
 // Integers are added as unsigned ones, which wrap.
-#define EACH_INTEGER(X)                                                                                       \
-    X(BOOL, uint8_t, uint8_t)                                                                                 \
-    X(I8, int8_t, uint8_t)                                                                                    \
-    X(U8, uint8_t, uint8_t)                                                                                   \
-    X(I16, int16_t, uint16_t) X(U16, uint16_t, uint16_t) X(I32, int32_t, uint32_t) X(U32, uint32_t, uint32_t) \
-        X(I64, int64_t, uint64_t) X(U64, uint64_t, uint64_t)
+#define EACH_INTEGER(X)        \
+    X(BOOL, uint8_t, uint8_t)  \
+    X(I8, int8_t, uint8_t)     \
+    X(U8, uint8_t, uint8_t)    \
+    X(I16, int16_t, uint16_t)  \
+    X(U16, uint16_t, uint16_t) \
+    X(I32, int32_t, uint32_t) X(U32, uint32_t, uint32_t) X(I64, int64_t, uint64_t) X(U64, uint64_t, uint64_t)
 #define EACH_REAL(X) X(F16, _Float16, float) X(F32, float, float) X(F64, double, double)
 
 // As in fmin and fmax, a NaN loses.
