@@ -104,11 +104,12 @@ static void emit_general(emitter *self, const ir_instruction *access, int part, 
                access->results.count ? loaded(self, access, part) : "NULL", access->journaled ? "&journal" : "NULL");
 }
 
-static void emit_run(emitter *self, const ir_instruction *access, int part)
+// `further` is more text of the addresses.
+static void emit_run(emitter *self, const ir_instruction *access, int part, const char *further, int stride)
 {
-    const char *tail = TEXT(self, "%s, %s, %d", mask_of(self, part), layout_of(self, access), run_stride(self, access));
-    const char *source = address_of(self, access, part, false), *target = address_of(self, access, part, true);
-
+    const char *tail = TEXT(self, "%s, %s, %d", mask_of(self, part), layout_of(self, access), stride);
+    const char *source = TEXT(self, "%s%s", address_of(self, access, part, false), further);
+    const char *target = TEXT(self, "%s%s", address_of(self, access, part, true), further);
     if (access->journaled)
         write_line(self, "if (!wf_keep(work, &journal, %s, sizeof(wf_%sv))) return false;", target, moved_type(access));
     if (access->opcode == IR_LOAD)
@@ -121,12 +122,26 @@ static void emit_run(emitter *self, const ir_instruction *access, int part)
 static void emit_scattered(emitter *self, const ir_instruction *access, int part, const char *offsets)
 {
     const char *source = address_of(self, access, part, false), *layout = layout_of(self, access);
+    if (is_often_run(self, access)) {
+        write_line(self, "if (wf_are_steady(%s, %d))", offsets, access->memory->element_size);
+        emit_run(self, access, part, TEXT(self, " + wf_first_i64v(%s.lanes)", offsets), ir_access_width(access));
+        write_line(self, "else");
+    }
     if (access->opcode == IR_LOAD)
         write_line(self, "wf_gather(%s, %s, %s, %s);", loaded(self, access, part), source, offsets, layout);
     else
         write_line(self, "wf_scatter(%s, %s, %s, %s, %s, %s, %s);", all_written(self, access, part),
                    address_of(self, access, part, true), source, access->opcode == IR_UPDATE ? "true" : "false",
                    offsets, mask_of(self, part), layout);
+}
+
+static void emit_narrow(emitter *self, const ir_instruction *access, int part)
+{
+    bool loads = access->opcode == IR_LOAD;
+    write_line(self, "wf_%s_narrow(%s, %s, %s, %s, %s, %s);", loads ? "load" : "store",
+               loads ? loaded(self, access, part) : all_written(self, access, part),
+               address_of(self, access, part, !loads), offsets_of(self, access, part),
+               run_stride(self, access) == 1 ? "true" : "false", mask_of(self, part), layout_of(self, access));
 }
 
 static void emit_uniform_sum(emitter *self, const ir_instruction *sum)
@@ -199,7 +214,9 @@ void emit_access(emitter *self, const ir_instruction *access)
         emit_kept_sum(self, access);
     for (int part = 0; part < self->parts; part++) {
         if (way == ROUTE_RUN)
-            emit_run(self, access, part);
+            emit_run(self, access, part, "", run_stride(self, access));
+        else if (way == ROUTE_NARROW)
+            emit_narrow(self, access, part);
         else if (offsets)
             (way == ROUTE_GENERAL ? emit_general : emit_scattered)(
                 self, access, part, TEXT(self, "%s%s", offsets, part_suffix(self, part)));

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <weft/cpu/general.h>
 
-enum { MAX_RUN_STRIDE = 4 };
+enum { MAX_RUN_STRIDE = 4, MAX_INDEX_DEPTH = 6 };
 
 wf_scalar stored_scalar(const ir_instruction *access)
 {
@@ -77,6 +77,29 @@ int run_stride(const emitter *self, const ir_instruction *access)
     return is_run ? (int)(step / size) : 0;
 }
 
+// Whether an integer comes from a value that goes up by one along the lanes, through nothing that would stretch it.
+static bool follows_lanes(const emitter *self, ir_value *index, int depth)
+{
+    index = ir_unchecked(index);
+    const ir_instruction *definition = ir_made_by(index, IR_PRIMITIVE);
+    if (!definition || !is_varying(self, index) || depth == MAX_INDEX_DEPTH)
+        return shape_of(self->shapes, index).step == 1;
+    primitive_id id = definition->primitive;
+    bool keeps_steps = id == OP_ADD || id == OP_SUB || id == OP_REM || id == OP_AND || id == OP_MIN || id == OP_MAX ||
+                       id == OP_SELECT || id == OP_CONVERT;
+    for (int k = 0; keeps_steps && k < definition->operands.count; k++)
+        if (follows_lanes(self, definition->operands.items[k], depth + 1))
+            return true;
+    return false;
+}
+
+bool is_often_run(const emitter *self, const ir_instruction *access)
+{
+    ir_value *last = access->operands.items[access->memory->rank - 1];
+    return access->memory->space != IR_LOCAL && ir_moves_element(access) && ir_access_width(access) <= MAX_RUN_STRIDE &&
+           is_varying(self, last) && follows_lanes(self, last, 0);
+}
+
 static bool is_real_sum(const ir_instruction *access)
 {
     return access->opcode == IR_UPDATE && access->update == IR_ADD && !access->results.count &&
@@ -99,8 +122,10 @@ route route_of(const emitter *self, const ir_instruction *access)
         access->opcode == IR_UPDATE && (access->update != IR_ADD || access->results.count ||
                                         (access->memory->space == IR_ARRAY &&
                                          (self->compiled->arrays[access->memory->array].traits & WF_ARRAY_SHARED)));
-    if (self->general || is_atomic || size < 4 || size * ir_access_width(access) > 4 * WF_MAX_SCATTERED_WORDS)
+    if (self->general || is_atomic || (size < 4 ? 4 : size) * ir_access_width(access) > 4 * WF_MAX_SCATTERED_WORDS)
         return ROUTE_GENERAL;
+    if (size < 4)
+        return access->opcode == IR_UPDATE || access->journaled ? ROUTE_GENERAL : ROUTE_NARROW;
     if (most == UNIFORM && is_real_sum(access))
         return ROUTE_UNIFORM;
     bool is_run = run_stride(self, access);

@@ -10,6 +10,7 @@ typedef enum route {
     ROUTE_SUM,       // and so has every thread: a sum is kept in doubles until the worker is done
     ROUTE_RUN,       // each lane's scalars come just after those of the lane before
     ROUTE_SCATTERED, // anywhere
+    ROUTE_NARROW,    // a load or a store of scalars under 32 bits
 } route;
 
 route route_of(const emitter *self, const ir_instruction *access);
@@ -20,6 +21,9 @@ wf_scalar stored_scalar(const ir_instruction *access);
 int run_stride(const emitter *self, const ir_instruction *access);
 // The bytes from one lane to the next, if that is a constant; else 0.
 int64_t regular_step(const emitter *self, const ir_instruction *access);
+// Whether a scattered access is likely to turn out a run of whole elements, as when a stencil wraps or clamps its
+// index.
+bool is_often_run(const emitter *self, const ir_instruction *access);
 // The bytes that a local takes for each lane.
 int64_t local_bytes(const ir_memory *local);
 

@@ -87,7 +87,7 @@ static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_fu
     const ir_kernel *kernel = compiled->kernel;
     bool is_forward = function == compiled->forward;
     if (!general) {
-        function = widen(function, compiled->rank - 1);
+        function = widen(filter_extremes(function), compiled->rank - 1);
         ir_verify(function, "widen");
     }
     emitter self = {.out = out,

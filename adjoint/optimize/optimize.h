@@ -27,6 +27,9 @@ ir_function *fuse(ir_function *function);
 // Forms multiply-adds in the arithmetic on adjoints alone.
 ir_function *fuse_adjoints(ir_function *function);
 
+// Skips the atomic minima and maxima that would change nothing.
+ir_function *filter_extremes(const ir_function *function);
+
 // For vector lanes along `lane_axis`: joins accesses to consecutive elements into one that runs past its element.
 ir_function *widen(const ir_function *function, int lane_axis);
 

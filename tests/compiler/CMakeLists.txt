@@ -2,3 +2,4 @@ weft_add_test(compiler_primitives SOURCES primitives.c KERNELS primitives.wf.c L
 target_include_directories(compiler_primitives PRIVATE ${PROJECT_SOURCE_DIR}/adjoint)
 weft_add_test(compiler_integers SOURCES integers.c KERNELS integers.wf.c EACH_ISA)
 weft_add_test(compiler_accesses SOURCES accesses.c KERNELS accesses.wf.c EACH_ISA)
+weft_add_test(compiler_narrow SOURCES narrow.c KERNELS narrow.wf.c EACH_ISA)

@@ -39,6 +39,8 @@ WF_INLINE unsigned wf_bits(wf_boolv mask)
 // clang-format off
 WF_INLINE bool wf_any(wf_boolv mask) { return __builtin_constant_p(mask) ? mask != 0 : !_kortestz_mask16_u8(mask, mask); }
 WF_INLINE bool wf_all(wf_boolv mask) { return __builtin_constant_p(mask) ? mask == 0xffff : _kortestc_mask16_u8(mask, mask); }
+WF_INLINE wf_f32v wf_floats_of_halves(wf_halves a) { return _mm512_cvtph_ps((__m256i)a); }
+WF_INLINE wf_halves wf_halves_of_floats(wf_f32v a) { return (wf_halves)_mm512_cvtps_ph(a, _MM_FROUND_TO_NEAREST_INT); }
 WF_INLINE wf_boolv wf_mask_of_bits(unsigned bits) { return (wf_boolv)bits; }
 WF_INLINE wf_boolh wf_low_mask(wf_boolv mask) { return (wf_boolh)mask; }
 WF_INLINE wf_boolh wf_high_mask(wf_boolv mask) { return (wf_boolh)_kshiftri_mask16(mask, 8); }

@@ -35,6 +35,21 @@ WF_NATIVE_REAL(f64h, f64, WF_HALF)
 WF_DEFINE1(rsqrt, f32v, 1 / wf_sqrt_f32v(a))
 // clang-format on
 
+typedef union wf_half_lanes {
+    wf_halves bits;
+    wf_f16 numbers[WF_LANES];
+} wf_half_lanes;
+
+WF_INLINE wf_f32v wf_floats_of_halves(wf_halves a)
+{
+    return WF_BY_LANE(f32v, WF_LANES, (wf_f32)((wf_half_lanes){a}).numbers[k]);
+}
+
+WF_INLINE wf_halves wf_halves_of_floats(wf_f32v a)
+{
+    return ((wf_half_lanes){.numbers = {(wf_f16)a[0], (wf_f16)a[1], (wf_f16)a[2], (wf_f16)a[3]}}).bits;
+}
+
 // Lane k is lane `index[k]` of a and b laid end to end.
 WF_INLINE wf_i32v wf_permute(wf_i32v a, wf_i32v b, wf_i32v index)
 {

@@ -20,12 +20,14 @@
     {                                                                                                           \
         return (wf_##S)(_Float16)a;                                                                             \
     }                                                                                                           \
-    WF_DEFINE1(round_to_half, S##v, wf_libm1_##S##v(wf_round_to_half_##S, a))                                   \
     typedef struct wf_sincos_##S##v {                                                                           \
         wf_##S##v sin, cos;                                                                                     \
     } wf_sincos_##S##v;
 WF_LIBM(f32)
 WF_LIBM(f64)
+
+WF_DEFINE1(round_to_half, f32v, wf_floats_of_halves(wf_halves_of_floats(a)))
+WF_DEFINE1(round_to_half, f64v, wf_libm1_f64v(wf_round_to_half_f64, a))
 
 // `result`, except that libm's function has the last word on the lanes where it is infinite.
 #define WF_CONFIRMED(arity, S, result, ...)                                                                           \

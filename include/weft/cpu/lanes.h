@@ -19,6 +19,7 @@
 #include <weft/cpu/arithmetic.h>
 #include <weft/cpu/functions.h>
 #include <weft/cpu/memory.h>
+#include <weft/cpu/narrow.h>
 #include <weft/cpu/scattered.h>
 #include <weft/cpu/window.h>
 

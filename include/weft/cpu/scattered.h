@@ -26,6 +26,12 @@ WF_INLINE wf_offsets wf_offsets_in(volatile wf_i64h *room, wf_i64v bytes)
     return (wf_offsets){(volatile int64_t *)room, bytes};
 }
 
+// Whether the offsets turn out to go up by `step` from each lane to the next.
+WF_INLINE bool wf_are_steady(wf_offsets offsets, int step)
+{
+    return wf_all(wf_eq_i64v(offsets.lanes, wf_ramp_i64v(wf_first_i64v(offsets.lanes), step)));
+}
+
 #if defined(__SANITIZE_ADDRESS__)
 #define WF_PAGE_SIZE 1
 #elif defined(__has_feature)

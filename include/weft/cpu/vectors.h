@@ -25,6 +25,9 @@ WF_PAIR(u64)
 
 typedef wf_i32v wf_unaligned __attribute__((aligned(4), may_alias));
 
+// The bits of a 16-bit float for each lane.
+typedef wf_u16 wf_halves __attribute__((vector_size(2 * WF_LANES)));
+
 // Four floats: the unit within which shuffles are cheapest.
 typedef wf_f32 wf_quad __attribute__((vector_size(16)));
 
