@@ -21,7 +21,7 @@ static void expect_bytes(wf_array *array, const void *wanted, size_t bytes)
         float wide[N];                                                                          \
         for (int i = 0; i < 2 * N; i++) {                                                       \
             at[i / 2] = i / 2 * 7 % N;                                                          \
-            x[i] = (T)(i % 5 * (i * 293 - 15001));                                              \
+            x[i] = (T)(i % 5 ? i * 293 - 15001 : 0);                                             \
         }                                                                                       \
         for (int i = 0; i < N; i++)                                                             \
             NARROW_THREAD(T, i);                                                                \
