@@ -262,7 +262,7 @@ static ir_value *cost_of(reacher *self, const ir_block *block)
     ir_value *nested = self->zero;
     IR_EACH (instruction, block) {
         plain += cost_of_instruction(self, instruction);
-        for (int b = 0; b < 2 && instruction->blocks[b]; b++) {
+        for (int b = 0; b < ir_block_count(instruction); b++) {
             ir_value *trips = instruction->opcode == IR_LOOP ? trips_of(self, instruction) : self->one;
             nested = apply(self, OP_ADD, nested, apply(self, OP_MUL, trips, cost_of(self, instruction->blocks[b])));
         }

@@ -139,7 +139,7 @@ static void analyze_block(analysis *self, const ir_block *block)
         ir_block *const *blocks = instruction->blocks;
         if (instruction->opcode == IR_LOOP)
             carry(self, blocks[0]->parameters, instruction->operands);
-        for (int b = 0; b < 2 && blocks[b]; b++)
+        for (int b = 0; b < ir_block_count(instruction); b++)
             analyze_block(self, blocks[b]);
         if (instruction->opcode == IR_LOOP)
             carry(self, blocks[0]->parameters, blocks[0]->yields);

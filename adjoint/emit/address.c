@@ -111,7 +111,8 @@ route route_of(const emitter *self, const ir_instruction *access)
     variance most = access->memory->space == IR_LOCAL ? LINEAR : INVARIANT;
     for (int axis = 0; axis <= access->memory->rank; axis++) {
         variance kind = shape_of(self->shapes, access->operands.items[axis]).variance;
-        most = kind > most ? kind : most;
+        if (kind > most)
+            most = kind;
     }
     if (most == INVARIANT && is_real_sum(access))
         return ROUTE_SUM;

@@ -67,7 +67,7 @@ static void emit_describe(FILE *out, const compiled_kernel *compiled)
 static const char *flag_names(arena *memory, unsigned flags, const char *prefix, const char *const *names)
 {
     const char *text = NULL;
-    for (; flags; flags >>= 1U, names++)
+    for (; *names; flags >>= 1U, names++)
         if (flags & 1U)
             text = arena_format(memory, "%s%s%s%s", text ? text : "", text ? " | " : "", prefix, *names);
     return text ? text : "0";
@@ -76,7 +76,7 @@ static const char *flag_names(arena *memory, unsigned flags, const char *prefix,
 static void emit_arrays(FILE *out, const compiled_kernel *compiled)
 {
     static const char *const usages[] = {"READ", "WRITE", "ADD", "MIN", "MAX"};
-    static const char *const traits[] = {"READS", "ALWAYS_WRITES", "STREAMS", "REWRITES", "SHARED"};
+    static const char *const traits[] = {"READS", "ALWAYS_WRITES", "STREAMS", "REWRITES", "SHARED", NULL};
     const ir_kernel *kernel = compiled->kernel;
     fprintf(out, "    .array_count = %d,\n    .arrays = (const wf_array_parameter[]){\n", kernel->arrays.count);
     for (int k = 0; k < kernel->arrays.count; k++) {
@@ -91,7 +91,7 @@ static void emit_arrays(FILE *out, const compiled_kernel *compiled)
 
 void emit_host(FILE *out, const compiled_kernel *compiled)
 {
-    static const char *const traits[] = {"REMEMBERS", "ORDERED", "OBSERVES"};
+    static const char *const traits[] = {"REMEMBERS", "ORDERED", "OBSERVES", NULL};
     const ir_kernel *kernel = compiled->kernel;
     arena *memory = kernel->arena;
     emit_describe(out, compiled);

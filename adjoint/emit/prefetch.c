@@ -8,7 +8,8 @@ enum { MAX_STEP = 64 };
 
 static bool is_steady(const emitter *self, const ir_instruction *access)
 {
-    if (self->general || !ir_is_access(access) || access->memory->space == IR_LOCAL || access->memory->space == IR_TABLE)
+    if (self->general || !ir_is_access(access) || access->memory->space == IR_LOCAL ||
+        access->memory->space == IR_TABLE)
         return false;
     return regular_step(self, access) > 0 && regular_step(self, access) <= MAX_STEP;
 }

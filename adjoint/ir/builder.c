@@ -278,8 +278,8 @@ static ir_value **write_memory(ir_builder *builder, const ir_instruction *patter
 {
     int length = ir_address_length(pattern);
     ir_value **operands = ARENA_NEW(builder->arena, ir_value *, length + count);
-    for (int k = 0; k < length + count; k++)
-        operands[k] = k < length ? address[k] : values[k - length];
+    memcpy((void *)operands, (const void *)address, (size_t)length * sizeof *operands);
+    memcpy((void *)(operands + length), (const void *)values, (size_t)count * sizeof *operands);
     return ir_emit(builder, pattern, operands, length + count, ir_value_type(pattern->scalar),
                    pattern->opcode == IR_UPDATE ? count : 0);
 }

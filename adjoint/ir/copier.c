@@ -41,7 +41,7 @@ static ir_value **copy_construct(ir_copier *copier, const ir_instruction *origin
 {
     ir_builder *builder = &copier->builder;
     ir_instruction *copy = ir_open(builder, original->opcode, operands, original->operands.count);
-    for (int b = 0; b < 2 && original->blocks[b]; b++) {
+    for (int b = 0; b < ir_block_count(original); b++) {
         const ir_block *block = original->blocks[b];
         ir_bind_all(copier, block->parameters, ir_enter(builder, copy, b)->parameters.items);
         ir_leave(builder, ir_copy_contents(copier, block), block->yields.count);

@@ -203,6 +203,16 @@ static ir_value *real_identity(ir_builder *builder, primitive_id primitive, ir_v
     }
 }
 
+static ir_value *division_identity(ir_builder *builder, primitive_id primitive, ir_value *a, const ir_value *b)
+{
+    uint64_t divisor = (uint64_t)b->integer;
+    if (__builtin_popcountll(divisor) != 1 || (divisor > 1 && !is_unsigned(b->type)))
+        return NULL;
+    if (primitive == OP_DIV)
+        return ir_binary(builder, OP_SHR, a, ir_integer(builder, b->type, __builtin_ctzll(divisor)));
+    return ir_binary(builder, OP_AND, a, ir_integer(builder, b->type, (int64_t)(divisor - 1)));
+}
+
 static ir_value *integer_identity(ir_builder *builder, primitive_id primitive, ir_value *a, ir_value *b)
 {
     if (!ir_is_constant(b)) {
@@ -210,7 +220,7 @@ static ir_value *integer_identity(ir_builder *builder, primitive_id primitive, i
         return a == b && idempotent ? a : NULL;
     }
     bool all_ones = ir_same(b, ir_integer(builder, b->type, -1));
-    bool is_shift = is_unsigned(b->type) && __builtin_popcountll((uint64_t)b->integer) == 1;
+
     ir_instruction *sum = ir_made_by_primitive(a, OP_ADD);
     switch (primitive) {
     case OP_ADD:
@@ -223,13 +233,8 @@ static ir_value *integer_identity(ir_builder *builder, primitive_id primitive, i
     case OP_MUL:
         return b->integer == 1 ? a : b->integer ? NULL : b;
     case OP_DIV:
-        if (is_shift)
-            return ir_binary(builder, OP_SHR, a, ir_integer(builder, b->type, __builtin_ctzll((uint64_t)b->integer)));
-        return b->integer == 1 ? a : NULL;
     case OP_REM:
-        return is_shift
-                   ? ir_binary(builder, OP_AND, a, ir_integer(builder, b->type, (int64_t)((uint64_t)b->integer - 1)))
-                   : NULL;
+        return division_identity(builder, primitive, a, b);
     case OP_AND:
         return all_ones ? a : b->integer ? NULL : b;
     case OP_OR:

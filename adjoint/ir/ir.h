@@ -122,9 +122,9 @@ struct ir_block {
 };
 
 #define IR_EACH(instruction, block) \
-    for (ir_instruction *instruction = (block)->first; (instruction); (instruction) = (instruction)->next)
+    for (ir_instruction * (instruction) = (block)->first; (instruction); (instruction) = (instruction)->next)
 #define IR_EACH_REVERSED(instruction, block) \
-    for (ir_instruction *instruction = (block)->last; (instruction); (instruction) = (instruction)->previous)
+    for (ir_instruction * (instruction) = (block)->last; (instruction); (instruction) = (instruction)->previous)
 
 typedef struct ir_function {
     struct ir_kernel *kernel;
@@ -152,6 +152,13 @@ static inline bool ir_is_constant(const ir_value *value)
 static inline bool ir_is_real(wf_scalar type)
 {
     return type >= WF_SCALAR_F16;
+}
+
+static inline int ir_block_count(const ir_instruction *instruction)
+{
+    return instruction->opcode == IR_LOOP                                     ? 1
+           : instruction->opcode == IR_IF || instruction->opcode == IR_CUSTOM ? 2
+                                                                              : 0;
 }
 
 static inline bool ir_is_access(const ir_instruction *instruction)
@@ -213,14 +220,14 @@ void ir_insert(ir_block *block, ir_instruction *before, ir_instruction *instruct
 
 // The instruction after this one in the text of its function, those of nested blocks included; NULL at the end.
 ir_instruction *ir_following(const ir_instruction *instruction);
-#define IR_WALK(instruction, function)                                         \
-    for (ir_instruction *instruction = (function)->body->first; (instruction); \
+#define IR_WALK(instruction, function)                                            \
+    for (ir_instruction * (instruction) = (function)->body->first; (instruction); \
          (instruction) = ir_following(instruction))
 
 // The first instruction after `instruction` and its blocks, in the same order.
 ir_instruction *ir_past(const ir_instruction *instruction);
-#define IR_WALK_WITHIN(instruction, construct)                                                           \
-    for (ir_instruction *instruction = ir_following(construct), *instruction##_end = ir_past(construct); \
+#define IR_WALK_WITHIN(instruction, construct)                                                              \
+    for (ir_instruction * (instruction) = ir_following(construct), *instruction##_end = ir_past(construct); \
          (instruction) != instruction##_end; (instruction) = ir_following(instruction))
 
 // Adds a copy of `description` to the kernel, filling in `id`, and `array` for an array.

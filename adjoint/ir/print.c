@@ -65,7 +65,7 @@ static void print_block(FILE *out, const ir_block *block)
         print_operation(out, instruction);
         fputs(instruction->operands.count ? " " : "", out);
         print_values(out, instruction->operands, false);
-        for (int b = 0; b < 2 && instruction->blocks[b]; b++)
+        for (int b = 0; b < ir_block_count(instruction); b++)
             print_block(out, instruction->blocks[b]);
         fprintf(out, " ; line %d\n", instruction->position.line);
     }

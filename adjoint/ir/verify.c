@@ -136,7 +136,7 @@ static void verify_block(verifier *self, const ir_block *block)
         expect(self, instruction->parent == block, "an instruction has the wrong parent");
         expect_visible(self, instruction->operands);
         verify_types(self, instruction);
-        for (int b = 0; b < 2 && instruction->blocks[b]; b++)
+        for (int b = 0; b < ir_block_count(instruction); b++)
             verify_block(self, instruction->blocks[b]);
         show(self, instruction->results, true);
     }

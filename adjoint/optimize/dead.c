@@ -125,7 +125,7 @@ static void trim_results(const flow *needs, ir_instruction *instruction)
         return;
     }
     keep_only(&instruction->results, kept, count, true);
-    for (int b = 0; b < 2 && instruction->blocks[b]; b++) {
+    for (int b = 0; b < ir_block_count(instruction); b++) {
         keep_only(&instruction->blocks[b]->yields, kept, count, false);
         keep_only(&instruction->blocks[b]->parameters, kept, count, true);
     }

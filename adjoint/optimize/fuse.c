@@ -70,7 +70,7 @@ static ir_function *fuse_products(ir_function *function, primitive_id product, p
                   ARENA_NEW(function->kernel->arena, int, function->value_count)};
     IR_WALK (instruction, function) {
         count_uses(self.uses, instruction->operands);
-        for (int b = 0; b < 2 && instruction->blocks[b]; b++)
+        for (int b = 0; b < ir_block_count(instruction); b++)
             count_uses(self.uses, instruction->blocks[b]->yields);
     }
     function = ir_copy_function(&self.copier, function);

@@ -66,7 +66,7 @@ static int unrolled_size(ir_copier *copier, const ir_instruction *outermost, con
     int size = 0;
     IR_EACH (instruction, block) {
         int trips = instruction->opcode == IR_LOOP ? count_trips(copier, outermost, instruction) : 1;
-        for (int b = 0; b < 2 && instruction->blocks[b]; b++)
+        for (int b = 0; b < ir_block_count(instruction); b++)
             size += unrolled_size(copier, outermost, instruction->blocks[b]) * (trips ? trips : 1);
         if (++size > MAX_UNROLLED_SIZE || instruction->opcode == IR_PUSH || instruction->opcode == IR_POP)
             return MAX_UNROLLED_SIZE + 1;

@@ -69,7 +69,7 @@ static void find_joints(widener *self, const ir_block *block)
     int position = 0;
     IR_EACH (access, block) {
         self->order[access->id] = position++;
-        for (int b = 0; b < 2 && access->blocks[b]; b++)
+        for (int b = 0; b < ir_block_count(access); b++)
             find_joints(self, access->blocks[b]);
         if (!is_candidate(self, access))
             continue;

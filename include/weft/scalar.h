@@ -45,13 +45,13 @@ typedef double wf_f64;
     WF_DEFINE_SELECT(T, bool, a ? b : c)
 
 // `U` is the unsigned type of the same width.
-#define WF_SCALAR_INTEGER(T, U)                                                              \
+#define WF_SCALAR_INTEGER(T, U, is_signed)                                                           \
     WF_SCALAR_NUMBER(T)                                                                      \
     WF_DEFINE2(add, T, (wf_##T)((wf_##U)a + (wf_##U)b))                                      \
     WF_DEFINE2(sub, T, (wf_##T)((wf_##U)a - (wf_##U)b))                                      \
     WF_DEFINE2(mul, T, (wf_##T)((wf_##U)a * (wf_##U)b))                                      \
     WF_DEFINE1(neg, T, (wf_##T)(0 - (wf_##U)a))                                              \
-    WF_DEFINE2(div, T, !b ? 0 : b < 1 && b == (wf_##T)-1 ? wf_neg_##T(a) : a / b)            \
+    WF_DEFINE2(div, T, !b ? 0 : (is_signed) && b == (wf_##T)-1 ? wf_neg_##T(a) : a / b)            \
     WF_DEFINE2(rem, T, wf_sub_##T(a, wf_mul_##T(wf_div_##T(a, b), b)))                       \
     WF_DEFINE2(fmin, T, a < b ? a : b)                                                       \
     WF_DEFINE2(fmax, T, a > b ? a : b)                                                       \
@@ -90,10 +90,10 @@ typedef double wf_f64;
 #define WF_MULADD(T, a, b, c) wf_add_##T(wf_mul_##T(a, b), c)
 #endif
 
-WF_SCALAR_INTEGER(i32, u32)
-WF_SCALAR_INTEGER(u32, u32)
-WF_SCALAR_INTEGER(i64, u64)
-WF_SCALAR_INTEGER(u64, u64)
+WF_SCALAR_INTEGER(i32, u32, true)
+WF_SCALAR_INTEGER(u32, u32, false)
+WF_SCALAR_INTEGER(i64, u64, true)
+WF_SCALAR_INTEGER(u64, u64, false)
 WF_SCALAR_REAL(f32, f)
 WF_SCALAR_REAL(f64, )
 

@@ -9,17 +9,17 @@
 
 enum { MAX_N = 53, MAX_CELLS = ROWS * WIDE * MAX_N };
 
-typedef void (*thread_function)(int n, int i, int j, int k, const double *x, double *y);
+typedef void (*thread_function)(int64_t n, int64_t i, int64_t j, int64_t k, const double *x, double *y);
 typedef wf_status (*launcher)(wf_context *, wf_shape, int, wf_array *, wf_array *, wf_array *, wf_array *);
 
-#define THREAD(name, body, unused)                                                  \
-    static void name(int n, int i, int j, int k, const double *cells, double *sums) \
-    {                                                                               \
-        typedef double real __attribute__((__unused__));                            \
-        const double(*x)[WIDE * n] = (const double(*)[WIDE * n]) cells;             \
-        double(*y)[WIDE * n] = (double(*)[WIDE * n]) sums;                          \
-        (void)j, (void)k;                                                           \
-        body;                                                                       \
+#define THREAD(name, body, unused)                                                                  \
+    static void name(int64_t n, int64_t i, int64_t j, int64_t k, const double *cells, double *sums) \
+    {                                                                                               \
+        typedef double real __attribute__((__unused__));                                            \
+        const double(*x)[WIDE * n] = (const double(*)[WIDE * n]) cells;                             \
+        double(*y)[WIDE * n] = (double(*)[WIDE * n]) sums;                                          \
+        (void)j, (void)k;                                                                           \
+        body;                                                                                       \
     }
 EACH_PATTERN(THREAD, _)
 

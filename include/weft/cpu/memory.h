@@ -19,8 +19,8 @@ WF_INLINE int wf_words(wf_scalar scalar)
      : (scalar) == WF_SCALAR_F64 ? WF_ADD_TYPED(wf_f64, bytes, a, b) \
      : wf_words(scalar) == 1     ? WF_ADD_TYPED(wf_u32, bytes, a, b) \
                                  : WF_ADD_TYPED(wf_u64, bytes, a, b))
-#define WF_ADD_TYPED(S, bytes, a, b) \
-    (__typeof__(a))((S __attribute__((vector_size(bytes))))(a) + (S __attribute__((vector_size(bytes))))(b))
+#define WF_ADD_TYPED(S, bytes, a, b) (__typeof__(a))((WF_VECTOR(S, bytes))(a) + (WF_VECTOR(S, bytes))(b))
+#define WF_VECTOR(S, bytes) __typeof__(S) __attribute__((vector_size(bytes)))
 
 // Lane k is word `index[k]` of up to four registers laid end to end.
 WF_INLINE wf_i32v wf_pick(const wf_i32v *registers, int count, wf_i32v index)
@@ -96,7 +96,7 @@ WF_INLINE void wf_load_run(void *values, const char *address, wf_boolv mask, wf_
             run[r] = wf_load_words(address + (ptrdiff_t)r * WF_BYTES, wf_run_mask(mask, words, count, stride, r));
     WF_UNROLLED (r, count * words) {
         wf_i32v index = (WF_IOTA / words * stride + r / words) * words + WF_IOTA % words;
-        ((wf_i32v *)values)[r] = stride == 1 ? run[r] : wf_pick(&run[r % words * stride], stride, index);
+        ((wf_i32v *)values)[r] = stride == 1 ? run[r] : wf_pick(&run[r % words ? stride : 0], stride, index);
     }
 }
 

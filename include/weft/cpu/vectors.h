@@ -31,7 +31,7 @@ typedef wf_u16 wf_halves __attribute__((vector_size(2 * WF_LANES)));
 // Four floats: the unit within which shuffles are cheapest.
 typedef wf_f32 wf_quad __attribute__((vector_size(16)));
 
-#define WF_UNROLLED(k, count) _Pragma("GCC unroll 32") for (int k = 0, k##_end = (count); (k) < k##_end; (k)++)
+#define WF_UNROLLED(k, count) _Pragma("GCC unroll 32") for (int(k) = 0, k##_end = (count); (k) < k##_end; (k)++)
 #define WF_EACH_LANE(lane, bits)                                                                          \
     for (unsigned lane##s_left = (bits), lane; lane##s_left && ((lane) = __builtin_ctz(lane##s_left), 1); \
          lane##s_left &= lane##s_left - 1)
