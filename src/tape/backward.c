@@ -89,12 +89,15 @@ static wf_status run_adjoint(struct pass *pass, struct step *step, uint64_t grad
 
 static wf_status reverse_step(struct pass *pass, struct step *step)
 {
-    uint64_t reached = 0, fed = 0;
+    // What a thread writes and reads back passes a gradient on, even if the array has none before or after the step.
+    uint64_t reached = 0, fed = 0, feeding = step->sources;
+    for (uint64_t rest = step->targets; rest; rest &= rest - 1)
+        feeding |= step->operands[lowest(rest)].flags & OPERAND_REWRITES ? bit(lowest(rest)) : 0;
     for (uint64_t rest = step->targets; rest; rest &= rest - 1) {
         const struct operand *operand = &step->operands[lowest(rest)];
         if (range_meets(operand->slot->live, operand->write)) {
             reached |= bit(lowest(rest));
-            fed |= operand->depends_on & step->sources;
+            fed |= operand->depends_on & feeding;
         }
     }
     uint64_t gradients = step->has_adjoint ? reached | fed : 0;
