@@ -1,0 +1,166 @@
+// Values are compared with the C compiler's, gradients with the reference device's, and the two paths with each other.
+#include "judge.h"
+
+#include "session.h"
+
+#include <math.h>
+#include <string.h>
+#include <weft/check.h>
+
+enum { JOLTS = 8 };
+
+typedef struct trial {
+    const program *program;
+    double tolerance;
+    session session;
+    const char *stage;
+    finding finding;
+} trial;
+
+static contents expected, found, jolted, gradients, other_gradients;
+
+#define FAIL(self, format, ...)        \
+    (void)((self)->finding.fault[0] || \
+           snprintf((self)->finding.fault, sizeof(self)->finding.fault, "%s: " format, (self)->stage, __VA_ARGS__))
+
+static double largest(const program *self, const double *scalars)
+{
+    double most = 0;
+    for (int k = 0; k < self->scalar_count; k++)
+        most = fabs(scalars[k]) <= most || isnan(most) ? most : fabs(scalars[k]);
+    return most;
+}
+
+bool is_tame(const program *self)
+{
+    run_model(self, NULL, 0, expected);
+    return largest(self, expected) < 1e4;
+}
+
+static bool has_error(trial *self)
+{
+    if (wf_sync(self->session.context) != WF_OK)
+        FAIL(self, "%s", wf_error(self->session.context));
+    return self->finding.fault[0];
+}
+
+// Whether errors in the last place of the inputs move the model's scalar about as far as Weft's is from it.
+static bool is_sensitive(const trial *self, int scalar)
+{
+    for (uint64_t jolt = 1; jolt <= JOLTS; jolt++) {
+        run_model(self->program, found, jolt, jolted);
+        if (!(8 * fabs(jolted[scalar] - expected[scalar]) < fabs(found[scalar] - expected[scalar])))
+            return isfinite(found[scalar]);
+    }
+    return false;
+}
+
+static void compare_values(trial *self)
+{
+    const program *whole = self->program;
+    read_values(&self->session, found);
+    if (has_error(self))
+        return;
+    run_model(whole, found, 0, expected);
+    int worst = 0;
+    double most = 0;
+    for (int k = 0; k < whole->scalar_count && !isnan(most); k++) {
+        double error = fabs(found[k] - expected[k]) / (1 + fabs(expected[k]));
+        worst = error <= most ? worst : k;
+        most = error <= most ? most : error;
+    }
+    int k = whole->array_count - 1;
+    while (whole->arrays[k].offset > worst)
+        k--;
+    if (most <= self->tolerance)
+        return;
+    if (is_sensitive(self, worst))
+        self->finding.is_undecided = true;
+    else
+        FAIL(self, "scalar %d of array %d is %.17g, but the C compiler gives %.17g", worst - whole->arrays[k].offset, k,
+             found[worst], expected[worst]);
+}
+
+static void compare_with_reference(trial *self)
+{
+    session *run = &self->session;
+    wf_gradcheck_report report;
+    wf_gradcheck_options options = {.tolerance = self->tolerance, .most_entries = -1, .directions = 1};
+    double loss = 0;
+    wf_read(run->loss, &loss, sizeof loss);
+    wf_status status = wf_gradcheck(run->tape, run->loss, &options, &report);
+    if (status == WF_ERROR_CHECK && report.verdict != WF_VERDICT_WRONG) {
+        self->finding.is_undecided = true;
+        wf_clear_error(run->context);
+    }
+    for (int k = 0; k < self->program->array_count && wf_sync(run->context) == WF_ERROR_CHECK; k++)
+        if (run->arrays[k] == report.array)
+            FAIL(self, "array %d: %s. The loss is %.12g, and %.12g on the reference device", k, wf_error(run->context),
+                 loss, report.loss);
+    has_error(self);
+}
+
+static void find_gradients(trial *self, double *results)
+{
+    wf_backward(self->session.tape, self->session.loss);
+    read_gradients(&self->session, results);
+    has_error(self);
+}
+
+static void expect_same_gradients(trial *self, const char *stage)
+{
+    self->stage = stage;
+    find_gradients(self, other_gradients);
+    if (memcmp(gradients, other_gradients, (size_t)self->program->scalar_count * sizeof(double)) != 0)
+        FAIL(self, "%s", "the gradient has changed");
+}
+
+static void try_fast_path(trial *self)
+{
+    session *run = &self->session;
+    compare_with_reference(self);
+    find_gradients(self, gradients);
+    compare_values(self);
+    int64_t weighed = 0;
+    for (int k = 0; k < self->program->array_count; k++)
+        weighed += self->program->arrays[k].is_weighed;
+    self->finding.has_gradient = wf_tape_stats(run->tape).adjoints > weighed;
+
+    restore_arrays(run);
+    wf_replay(run->tape);
+    if (self->program->takes_slots)
+        find_gradients(self, gradients);
+    expect_same_gradients(self, "after a replay");
+    spoil_arrays(run);
+    expect_same_gradients(self, "after the arrays were overwritten");
+}
+
+// Slots may be taken in another order, and rounding may differ, so a difference only calls for the reference.
+static void try_general_path(trial *self)
+{
+    find_gradients(self, other_gradients);
+    compare_values(self);
+    double size = largest(self->program, gradients);
+    for (int k = 0; k < self->program->scalar_count; k++)
+        other_gradients[k] -= gradients[k];
+    if (!(largest(self->program, other_gradients) <= self->tolerance * size / 10))
+        compare_with_reference(self);
+}
+
+finding judge(const program *self, precision precision)
+{
+    static const struct {
+        const char *stage, *path;
+        void (*compare)(trial *);
+    } runs[] = {{"unrecorded", "fast", compare_values},
+                {"on the fast path", "fast", try_fast_path},
+                {"on the general path", "general", try_general_path}};
+    trial trial = {.program = self, .tolerance = precision == PRECISION_DOUBLE ? 1e-10 : 1e-4};
+    for (int k = 0; k < COUNT(runs) && !trial.finding.fault[0]; k++) {
+        trial.stage = runs[k].stage;
+        run_session(&trial.session, self, runs[k].path, k > 0);
+        runs[k].compare(&trial);
+        close_session(&trial.session);
+    }
+    return trial.finding;
+}
