@@ -157,9 +157,24 @@ static void emit_uniform_sum(emitter *self, const ir_instruction *sum)
                layout_of(self, sum));
 }
 
+static void emit_sum_flush(emitter *self, const ir_instruction *sum)
+{
+    const char *list = "";
+    for (int k = 0; k < ir_access_width(sum); k++)
+        list = TEXT(self, "%s%swf_sum_lanes(sum%d[%d])", list, k ? ", " : "", sum->id, k);
+    write_line(self,
+               "if (sum%d_at >= 0 && !wf_add_sums(work, &access%d, %s, sum%d_at, (const double[]){%s})) return false;",
+               sum->id, sum->id, pointer_of(self, sum, true), sum->id, list);
+}
+
 static void emit_kept_sum(emitter *self, const ir_instruction *sum)
 {
+    open_block(self, TEXT(self, "if (WF_UNLIKELY(sum%d_at != %s))", sum->id, displacement_of(self, sum, 0)));
+    emit_sum_flush(self, sum);
+    for (int k = 0; k < ir_access_width(sum); k++)
+        write_line(self, "sum%d[%d] = wf_splat_f64v(0);", sum->id, k);
     write_line(self, "sum%d_at = %s;", sum->id, displacement_of(self, sum, 0));
+    close_block(self);
     for (int k = 0; k < ir_access_width(sum); k++)
         for (int part = 0; part < self->parts; part++)
             write_line(self, "sum%d[%d] = wf_add_f64v(sum%d[%d], wf_f64_of_%sv(%s));", sum->id, k, sum->id, k,
@@ -276,6 +291,7 @@ void emit_memory_prologue(emitter *self)
         if (route_of(self, access) == ROUTE_SUM) {
             write_line(self, "wf_f64v sum%d[%d] = {0};", access->id, ir_access_width(access));
             write_line(self, "wf_i64 sum%d_at = -1;", access->id);
+            describe_access(self, access);
         }
         declare_prefetch(self, access);
         if (access->memory->space == IR_TABLE && !is_declared[access->memory->id])
@@ -302,16 +318,7 @@ void emit_memory_reset(emitter *self)
 
 void emit_memory_epilogue(emitter *self)
 {
-    IR_WALK (sum, self->function) {
-        if (!ir_is_access(sum) || route_of(self, sum) != ROUTE_SUM)
-            continue;
-        open_block(self, TEXT(self, "if (sum%d_at >= 0)", sum->id));
-        describe_access(self, sum);
-        const char *list = "";
-        for (int k = 0; k < ir_access_width(sum); k++)
-            list = TEXT(self, "%s%swf_sum_lanes(sum%d[%d])", list, k ? ", " : "", sum->id, k);
-        write_line(self, "if (!wf_add_sums(work, &access%d, %s, sum%d_at, (const double[]){%s})) return false;",
-                   sum->id, pointer_of(self, sum, true), sum->id, list);
-        close_block(self);
-    }
+    IR_WALK (sum, self->function)
+        if (ir_is_access(sum) && route_of(self, sum) == ROUTE_SUM)
+            emit_sum_flush(self, sum);
 }

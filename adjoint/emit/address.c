@@ -114,7 +114,8 @@ route route_of(const emitter *self, const ir_instruction *access)
         if (kind > most)
             most = kind;
     }
-    if (most == INVARIANT && is_real_sum(access))
+    bool stays = most == INVARIANT || (most == UNIFORM && !ir_is_in_loop(access));
+    if (stays && is_real_sum(access) && !self->observed[access->memory->id])
         return ROUTE_SUM;
     if (access->opcode == IR_LOAD && !is_varying(self, access->results.items[0]))
         return ROUTE_UNIFORM;
@@ -127,7 +128,7 @@ route route_of(const emitter *self, const ir_instruction *access)
         return ROUTE_GENERAL;
     if (size < 4)
         return access->opcode == IR_UPDATE || access->journaled ? ROUTE_GENERAL : ROUTE_NARROW;
-    if (most == UNIFORM && is_real_sum(access))
+    if (most <= UNIFORM && is_real_sum(access))
         return ROUTE_UNIFORM;
     bool is_run = run_stride(self, access);
     if (access->journaled && (!is_run || access->memory->space != IR_LOCAL))

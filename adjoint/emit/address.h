@@ -7,7 +7,7 @@
 typedef enum route {
     ROUTE_GENERAL,   // through libweft, one lane after another
     ROUTE_UNIFORM,   // every lane has the same address
-    ROUTE_SUM,       // and so has every thread: a sum is kept in doubles until the worker is done
+    ROUTE_SUM,       // and keeps it for long: a sum is kept in doubles until the address changes
     ROUTE_RUN,       // each lane's scalars come just after those of the lane before
     ROUTE_SCATTERED, // anywhere
     ROUTE_NARROW,    // a load or a store of scalars under 32 bits

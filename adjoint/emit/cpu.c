@@ -96,6 +96,7 @@ static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_fu
                     .function = function,
                     .shapes = find_shapes(function, compiled->rank - 1, general),
                     .guards = is_forward ? NULL : find_guards(compiled, function),
+                    .observed = ir_observed_memories(function),
                     .general = general,
                     .mask = "active",
                     .position = kernel->position};

@@ -19,6 +19,7 @@ typedef struct emitter {
     const compiled_kernel *compiled;
     const ir_function *function;
     const shape *shapes;
+    const bool *observed;   // by memory
     const uint64_t *guards; // NULL in a forward function
     bool general;
     int parts;           // vectors that run together, to hide each other's latency

@@ -14,14 +14,6 @@ static bool is_steady(const emitter *self, const ir_instruction *access)
     return regular_step(self, access) > 0 && regular_step(self, access) <= MAX_STEP;
 }
 
-static bool is_in_loop(const ir_instruction *access)
-{
-    for (const ir_instruction *outer = access->parent->owner; outer; outer = outer->parent->owner)
-        if (outer->opcode == IR_LOOP)
-            return true;
-    return false;
-}
-
 // Compares the constants in the indices, the outermost first.
 static bool is_ahead_of(const ir_instruction *a, const ir_instruction *b)
 {
@@ -39,7 +31,7 @@ void find_streams(emitter *self)
 {
     self->leaders = ARENA_NEW(self->arena, const ir_instruction *, self->compiled->kernel->memories.count);
     IR_WALK (access, self->function) {
-        if (!is_steady(self, access) || is_in_loop(access))
+        if (!is_steady(self, access) || ir_is_in_loop(access))
             continue;
         const ir_instruction **leader = &self->leaders[access->memory->id];
         if (!*leader || is_ahead_of(access, *leader))
@@ -49,7 +41,7 @@ void find_streams(emitter *self)
 
 void declare_prefetch(emitter *self, const ir_instruction *access)
 {
-    if (is_steady(self, access) && is_in_loop(access))
+    if (is_steady(self, access) && ir_is_in_loop(access))
         write_line(self, "uintptr_t last%d = 0;", access->id);
 }
 
@@ -61,7 +53,7 @@ void emit_prefetch(emitter *self, const ir_instruction *access)
     const ir_instruction *leader = self->leaders[access->memory->id];
     const char *address = address_of(self, access, 0, access->opcode != IR_LOAD);
     bool follows_load = leader && leader->opcode == IR_LOAD && access->opcode == IR_STORE && !self->guards;
-    if (is_in_loop(access))
+    if (ir_is_in_loop(access))
         write_line(self, "wf_look_ahead(&last%d, %s, %" PRId64 ");", access->id, address, bytes);
     else if (access == leader || follows_load) // an update in place may go to a new buffer
         write_line(self, "wf_fetch_onward(%s, %" PRId64 ");", address, bytes);

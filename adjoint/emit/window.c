@@ -24,9 +24,9 @@ static bool is_of_point(const ir_value *index, int depth)
     return true;
 }
 
-static bool goes_along_row(const emitter *self, const ir_instruction *sum, const bool *has_other_uses)
+static bool goes_along_row(const emitter *self, const ir_instruction *sum)
 {
-    if (sum->opcode != IR_UPDATE || has_other_uses[sum->memory->id] || !ir_moves_element(sum) ||
+    if (sum->opcode != IR_UPDATE || self->observed[sum->memory->id] || !ir_moves_element(sum) ||
         route_of(self, sum) != ROUTE_RUN)
         return false;
     for (int axis = 0; axis < sum->memory->rank; axis++) {
@@ -51,14 +51,12 @@ static bool take_in(struct window *window, const ir_instruction *sum)
 
 void find_windows(emitter *self)
 {
-    bool *has_other_uses = ARENA_NEW(self->arena, bool, self->compiled->kernel->memories.count);
+
     self->windows = ARENA_NEW(self->arena, struct window, MAX_WINDOWS + 1);
     self->window_of = ARENA_NEW(self->arena, const struct window *, self->function->instruction_count);
-    IR_WALK (access, self->function)
-        if (ir_is_access(access))
-            has_other_uses[access->memory->id] |= access->opcode != IR_UPDATE;
+
     IR_WALK (sum, self->function) {
-        if (self->parts > 1 || !goes_along_row(self, sum, has_other_uses))
+        if (self->parts > 1 || !goes_along_row(self, sum))
             continue;
         struct window *window = self->windows;
         while (window->lowest && !take_in(window, sum))

@@ -109,6 +109,23 @@ bool *ir_written_memories(const ir_function *function)
     return written;
 }
 
+bool *ir_observed_memories(const ir_function *function)
+{
+    bool *observed = ARENA_NEW(function->kernel->arena, bool, function->kernel->memories.count);
+    IR_WALK (access, function)
+        if (ir_is_access(access) && (access->opcode != IR_UPDATE || access->update != IR_ADD || access->results.count))
+            observed[access->memory->id] = true;
+    return observed;
+}
+
+bool ir_is_in_loop(const ir_instruction *instruction)
+{
+    for (const ir_instruction *outer = instruction->parent->owner; outer; outer = outer->parent->owner)
+        if (outer->opcode == IR_LOOP)
+            return true;
+    return false;
+}
+
 ir_value *ir_induction_step(const ir_instruction *loop, int k)
 {
     const ir_block *body = loop->blocks[0];

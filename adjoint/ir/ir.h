@@ -211,6 +211,10 @@ int64_t ir_place_in_row(const ir_instruction *access);
 bool ir_is_pure(const ir_instruction *instruction);
 // For each memory of the kernel, whether the function stores to it or updates it.
 bool *ir_written_memories(const ir_function *function);
+// Likewise, whether it does more than add to it without looking. If not, its sums may be put off and reordered.
+bool *ir_observed_memories(const ir_function *function);
+// Whether an instruction is in a loop, at any depth.
+bool ir_is_in_loop(const ir_instruction *instruction);
 // If the loop adds a constant or an outer value to its k-th parameter each time round, that step; else NULL.
 ir_value *ir_induction_step(const ir_instruction *loop, int k);
 

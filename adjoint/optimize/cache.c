@@ -64,14 +64,16 @@ static bool always_uses(const ir_block *block, const ir_memory *memory, bool wri
 // Whether the indices tell threads apart, so that writing back an unchanged element can make no race.
 static bool is_own(const ir_instruction *access, const ir_function *function)
 {
+    bool has_thread = false;
     IR_WALK (thread, function) {
         bool is_index = thread->opcode != IR_THREAD;
+        has_thread |= !is_index;
         for (int axis = 0; axis < access->memory->rank; axis++)
             is_index |= raw_index(access, axis)->definition == thread;
         if (!is_index)
             return false;
     }
-    return true;
+    return has_thread;
 }
 
 static bool is_visible_before(const ir_instruction *access, const ir_block *block)

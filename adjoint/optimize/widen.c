@@ -19,7 +19,7 @@ typedef struct joint {
 typedef struct widener {
     ir_copier copier;
     const shape *shapes;
-    bool *has_other_uses; // by memory: it has more than loads alone, or sums alone
+    const bool *observed; // by memory
     joint **joints;       // by instruction
     int *order;           // by instruction: its position in its block
 } widener;
@@ -33,8 +33,9 @@ static int compare_places(const void *a, const void *b)
 
 static bool is_candidate(const widener *self, const ir_instruction *access)
 {
-    if (!ir_is_access(access) || self->has_other_uses[access->memory->id] || !ir_moves_element(access) ||
-        access->memory->space == IR_LOCAL || access->memory->space == IR_TABLE)
+    if (!ir_is_access(access) ||
+        (self->observed[access->memory->id] && self->copier.builder.written[access->memory->id]) ||
+        !ir_moves_element(access) || access->memory->space == IR_LOCAL || access->memory->space == IR_TABLE)
         return false;
     bool differs = false;
     for (int axis = 0; axis < access->memory->rank; axis++)
@@ -128,14 +129,8 @@ ir_function *widen(const ir_function *function, int lane_axis)
 {
     ir_kernel *kernel = function->kernel;
     widener self = {ir_begin_copy(function, rewrite), find_shapes(function, lane_axis, false),
-                    ARENA_NEW(kernel->arena, bool, kernel->memories.count),
-                    ARENA_NEW(kernel->arena, joint *, function->instruction_count),
+                    ir_observed_memories(function), ARENA_NEW(kernel->arena, joint *, function->instruction_count),
                     ARENA_NEW(kernel->arena, int, function->instruction_count)};
-    IR_WALK (access, function) {
-        bool is_sum = access->opcode == IR_UPDATE && access->update == IR_ADD && !access->results.count;
-        if (ir_is_access(access) && !is_sum)
-            self.has_other_uses[access->memory->id] |= self.copier.builder.written[access->memory->id];
-    }
     find_joints(&self, function->body);
     return ir_copy_function(&self.copier, function);
 }
