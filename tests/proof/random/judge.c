@@ -121,7 +121,7 @@ static void try_fast_path(trial *self)
     compare_with_reference(self);
     find_gradients(self, gradients);
     compare_values(self);
-    int64_t weighed = 0;
+    int64_t weighed = 1;
     for (int k = 0; k < self->program->array_count; k++)
         weighed += self->program->arrays[k].is_weighed;
     self->finding.has_gradient = wf_tape_stats(run->tape).adjoints > weighed;

@@ -122,6 +122,15 @@ static void run_step(session *self, int index)
         wf_release(views[k]);
 }
 
+static void weigh(session *self, int index)
+{
+    const array *plan = &self->program->arrays[index];
+    if (plan->is_weighed && self->tape)
+        types[plan->element.kind][plan->element.is_double].weigh(self->context, WF_SHAPE(plan->count),
+                                                                 self->arrays[index], 11 * index, self->loss);
+}
+
+// The first array is marked. It is also weighed before the steps, so that the loss depends on it whatever they do.
 void run_session(session *self, const program *program, const char *path, bool records)
 {
     setenv("WEFT_PATH", path, 1);
@@ -131,18 +140,13 @@ void run_session(session *self, const program *program, const char *path, bool r
     create_arrays(self, false);
     self->tape = records ? wf_tape_begin(self->context, NULL) : NULL;
     create_arrays(self, true);
+    self->loss = wf_zeros(self->context, WF_F64, WF_SHAPE(1));
+    weigh(self, 0);
     for (int k = 0; k < program->step_count; k++)
         if (!program->steps[k].is_dropped)
             run_step(self, k);
-    if (!records)
-        return;
-    self->loss = wf_zeros(self->context, WF_F64, WF_SHAPE(1));
-    for (int k = 0; k < program->array_count; k++) {
-        const array *plan = &program->arrays[k];
-        if (plan->is_weighed)
-            types[plan->element.kind][plan->element.is_double].weigh(self->context, WF_SHAPE(plan->count),
-                                                                     self->arrays[k], 11 * k, self->loss);
-    }
+    for (int k = 0; k < program->array_count; k++)
+        weigh(self, k);
     wf_tape_end(self->tape);
 }
 
