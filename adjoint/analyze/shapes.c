@@ -4,18 +4,33 @@
 
 enum { MAX_STEP = 1 << 16, MAX_WIDENED_STEP = 64 };
 
+// A value whose shape was found from another's.
+typedef struct reader {
+    const ir_value *value;
+    struct reader *next;
+} reader;
+
 typedef struct analysis {
+    arena *arena;
     shape *shapes;
     bool *is_known;
     const bool *written;
     int axis;
-    bool general, changed;
+    bool general;
+    reader **readers;             // by value
+    const ir_value *reading;      // the value that is being looked at for the first time, or NULL
+    LIST(const ir_value *) risen; // those whose readers must be looked at again
 } analysis;
 
 static const shape varying = {VARYING, 0}, uniform = {UNIFORM, 0};
 
 static shape of(const analysis *self, const ir_value *value)
 {
+    if (self->reading && !ir_is_constant(value)) {
+        reader *added = ARENA_NEW(self->arena, reader, 1);
+        *added = (reader){self->reading, self->readers[value->id]};
+        self->readers[value->id] = added;
+    }
     return shape_of(self->shapes, value);
 }
 
@@ -35,7 +50,8 @@ static shape at_best_uniform(shape value)
 static void raise_to(analysis *self, const ir_value *value, shape least)
 {
     shape *present = &self->shapes[value->id], next = self->is_known[value->id] ? join(*present, least) : least;
-    self->changed |= self->is_known[value->id] && next.variance != present->variance;
+    if (self->is_known[value->id] && next.variance != present->variance)
+        LIST_ADD(self->arena, self->risen, value);
     self->is_known[value->id] = true;
     *present = next;
 }
@@ -129,8 +145,21 @@ static shape of_result(const analysis *self, const ir_instruction *instruction, 
 
 static void carry(analysis *self, ir_values parameters, ir_values values)
 {
-    for (int k = 0; k < parameters.count; k++)
+    for (int k = 0; k < parameters.count; k++) {
+        self->reading = parameters.items[k];
         raise_to(self, parameters.items[k], at_best_uniform(of(self, values.items[k])));
+    }
+}
+
+static void look_again(analysis *self, const ir_value *value)
+{
+    const ir_instruction *definition = value->definition;
+    if (!value->is_parameter) {
+        raise_to(self, value, of_result(self, definition, value->index));
+        return;
+    }
+    shape first = of(self, definition->operands.items[value->index]);
+    raise_to(self, value, at_best_uniform(join(first, of(self, definition->blocks[0]->yields.items[value->index]))));
 }
 
 static void analyze_block(analysis *self, const ir_block *block)
@@ -143,23 +172,27 @@ static void analyze_block(analysis *self, const ir_block *block)
             analyze_block(self, blocks[b]);
         if (instruction->opcode == IR_LOOP)
             carry(self, blocks[0]->parameters, blocks[0]->yields);
-        for (int k = 0; k < instruction->results.count; k++)
-            raise_to(self, instruction->results.items[k], of_result(self, instruction, k));
+        for (int k = 0; k < instruction->results.count; k++) {
+            self->reading = instruction->results.items[k];
+            raise_to(self, self->reading, of_result(self, instruction, k));
+        }
     }
 }
 
 shape *find_shapes(const ir_function *function, int axis, bool general)
 {
     arena *memory = function->kernel->arena;
-    analysis self = {ARENA_NEW(memory, shape, function->value_count),
-                     ARENA_NEW(memory, bool, function->value_count),
-                     ir_written_memories(function),
-                     axis,
-                     general,
-                     true};
-    while (self.changed) {
-        self.changed = false;
-        analyze_block(&self, function->body);
-    }
+    analysis self = {.arena = memory,
+                     .shapes = ARENA_NEW(memory, shape, function->value_count),
+                     .is_known = ARENA_NEW(memory, bool, function->value_count),
+                     .written = ir_written_memories(function),
+                     .axis = axis,
+                     .general = general,
+                     .readers = ARENA_NEW(memory, reader *, function->value_count)};
+    analyze_block(&self, function->body);
+    self.reading = NULL;
+    while (self.risen.count > 0)
+        for (const reader *next = self.readers[self.risen.items[--self.risen.count]->id]; next; next = next->next)
+            look_again(&self, next->value);
     return self.shapes;
 }

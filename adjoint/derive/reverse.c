@@ -7,14 +7,19 @@
 // Recomputation leaves arrays alone, unless a thread may read its own writes. Those stores, and the ones to local
 // arrays, go through a journal, which is rolled back to where a branch or a trip began before that is recomputed.
 //
+// Every block around a branch would recompute it, so one that is nested deeply leaves its results in locals instead.
+//
 // Adjoints are summed in locals, which `simplify` turns into SSA values. They start at -0, the identity of addition.
 #include "derive/derive.h"
 #include "ir/copier.h"
+
+enum { MAX_RECOMPUTED_DEPTH = 4 };
 
 // What recomputing a branch or a loop leaves for its adjoint.
 typedef struct record {
     ir_value *mark, *trips;
     ir_instruction *push;
+    ir_memory **kept; // the locals with a deep branch's results
 } record;
 
 typedef struct reverser {
@@ -111,12 +116,44 @@ static ir_value **if_tied(reverser *self, const ir_instruction *update, ir_value
     return best;
 }
 
+// Whether a branch is deep within one trip or one thread, and has no effect but its results.
+static bool can_be_kept(const reverser *self, const ir_instruction *branch)
+{
+    const ir_instruction *outer = branch;
+    for (int depth = 0; depth < MAX_RECOMPUTED_DEPTH; depth++)
+        if (!(outer = outer->parent->owner) || outer->opcode != IR_IF)
+            return false;
+    IR_WALK_WITHIN (store, branch)
+        if (store->opcode == IR_STORE && is_journaled(self, store->memory))
+            return false;
+    return true;
+}
+
+static void recompute_branch(reverser *self, const ir_instruction *branch)
+{
+    ir_builder *builder = &self->copier.builder;
+    ir_memory ***kept = &self->records[branch->id].kept;
+    ir_copy_instruction(&self->copier, branch);
+    if (!*kept && !can_be_kept(self, branch))
+        return;
+    *kept = *kept ? *kept : ARENA_NEW(builder->arena, ir_memory *, branch->results.count + 1);
+    for (int k = 0; k < branch->results.count; k++) {
+        ir_value *result = branch->results.items[k];
+        if (!(*kept)[k])
+            (*kept)[k] = ir_add_local(builder->function->kernel, result->name, result->type, 1);
+        (*kept)[k]->stays = true;
+        ir_set(builder, (*kept)[k], NULL, ir_mapped(&self->copier, result));
+    }
+}
+
 static bool recompute(ir_copier *copier, const ir_instruction *instruction)
 {
     reverser *self = (reverser *)copier;
     ir_opcode opcode = instruction->opcode;
     if (opcode == IR_CUSTOM) {
         ir_bind_all(copier, instruction->results, ir_copy_contents(copier, instruction->blocks[0]));
+    } else if (opcode == IR_IF) {
+        recompute_branch(self, instruction);
     } else if (opcode == IR_STORE && is_journaled(self, instruction->memory)) {
         ir_instruction store = *instruction;
         store.journaled = true;
@@ -196,6 +233,18 @@ static void record_loop(reverser *self, const ir_instruction *loop)
     kept->trips = results[count];
 }
 
+static void record_branch(reverser *self, const ir_instruction *branch)
+{
+    record *left = &self->records[branch->id];
+    left->mark = mark_for(self, branch);
+    if (!left->kept) {
+        recompute_branch(self, branch);
+        return;
+    }
+    for (int k = 0; k < branch->results.count; k++)
+        ir_bind(&self->copier, branch->results.items[k], ir_get(&self->copier.builder, left->kept[k], NULL));
+}
+
 // Takes a costly value, and its companion, from those popped. A value that was pushed twice is read from one place.
 static ir_value *const *reuse_costly(reverser *self, const ir_instruction *costly, ir_value *const *popped)
 {
@@ -216,8 +265,8 @@ static void record_block(reverser *self, const ir_block *block, ir_value *const 
     IR_EACH (instruction, block) {
         copier->builder.position = instruction->position;
         if (instruction->opcode == IR_IF)
-            self->records[instruction->id].mark = mark_for(self, instruction);
-        if (instruction->opcode == IR_LOOP)
+            record_branch(self, instruction);
+        else if (instruction->opcode == IR_LOOP)
             record_loop(self, instruction);
         else if (popped && is_costly(instruction))
             popped = reuse_costly(self, instruction, popped);

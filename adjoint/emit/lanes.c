@@ -16,7 +16,7 @@ void write_line(emitter *self, const char *format, ...)
     self->marked_file = file;
     va_list arguments;
     va_start(arguments, format);
-    fprintf(self->out, "%*s", 4 * self->indent, "");
+    fprintf(self->out, "%*s", indentation(self->indent), "");
     vfprintf(self->out, format, arguments);
     fputc('\n', self->out);
     va_end(arguments);
@@ -30,7 +30,7 @@ void open_block(emitter *self, const char *head)
 
 void close_block(emitter *self)
 {
-    fprintf(self->out, "%*s}\n", 4 * --self->indent, "");
+    fprintf(self->out, "%*s}\n", indentation(--self->indent), "");
 }
 
 bool is_varying(const emitter *self, const ir_value *value)

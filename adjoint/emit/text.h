@@ -15,4 +15,10 @@ const char *scalar_at(arena *memory, wf_scalar scalar, const char *address);
 // A call of an OPERATION of <weft/scalar.h> on the instruction's operands, or a cast.
 const char *scalar_operation(arena *memory, const ir_instruction *instruction);
 
+// The spaces before a line at this depth. They stop growing, so that a file's size follows the number of its lines.
+static inline int indentation(int depth)
+{
+    return 4 * (depth < 16 ? depth : 16);
+}
+
 #endif

@@ -13,7 +13,7 @@ struct ir_known {
 
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
+    hash = (hash ^ word ^ (word >> 32U)) * 0x9e3779b97f4a7c15U; // a double may differ in its top bits alone
     return hash ^ (hash >> 29U);
 }
 

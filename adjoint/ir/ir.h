@@ -48,6 +48,7 @@ typedef struct ir_memory {
     int element_size;            // in bytes
     int element_scalars;         // how many scalars an element holds, padding aside
     wf_scalar type;              // of a local or a table
+    bool stays;                  // a local that must not become SSA values
     ir_value **contents;         // of a table
     int array;                   // its position among the kernel's arrays
     const char *dtype;           // of an array: a C expression, such as "WF_VEC3"

@@ -38,7 +38,7 @@ static void find_cells(simplifier *self, const ir_function *function)
             continue;
         const ir_value *index = access->operands.items[0];
         stays[access->memory->id] |= access->memory->space != IR_LOCAL || access->journaled || !ir_is_constant(index) ||
-                                     access->memory->extent[0] > MAX_CELLS_OF_A_LOCAL;
+                                     access->memory->stays || access->memory->extent[0] > MAX_CELLS_OF_A_LOCAL;
     }
     self->cells = ARENA_NEW(kernel->arena, cell *, kernel->memories.count);
     IR_WALK (access, function) {
