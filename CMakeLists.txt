@@ -20,6 +20,7 @@ endif()
 if(WEFT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1 -UNDEBUG)
   add_link_options(-fsanitize=address,undefined)
+  set(WEFT_CUDA_EMPTY_IMAGES ON)
   # Kernels keep the checks on what they do to arrays. Checks on the small local arrays of their inlined helpers would
   # keep those out of registers, and make a kernel take thirty times as long to compile.
   set(asan_settings asan-stack=0 asan-instrumentation-with-call-threshold=0)
@@ -38,6 +39,7 @@ endif()
 
 include(cmake/WeftKernels.cmake)
 add_subdirectory(src)
+add_subdirectory(cuda)
 
 if(WEFT_COMPILER)
   add_subdirectory(adjoint)

@@ -36,12 +36,13 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def install(rivals: list[str]) -> None:
+def install(rivals: list[str], device: str) -> None:
     """One at a time, so that a rival which this machine cannot have fails alone. JAX also gives the reference."""
     for rival in dict.fromkeys(["jax", *rivals]):
         note(f"Installing or updating {PACKAGES[rival]}")
         pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--upgrade"]
-        subprocess.run([*pip, PACKAGES[rival]], check=False)
+        extra = "[cuda13]" if (rival, device) == ("jax", "cuda") else ""
+        subprocess.run([*pip, PACKAGES[rival] + extra], check=False)
 
 
 def measure(command: list[str], tolerance: float) -> Outcome:
@@ -59,8 +60,9 @@ def measure(command: list[str], tolerance: float) -> Outcome:
 
 def measure_case(args: argparse.Namespace, workload: str, size: str) -> dict[str, Outcome]:
     device = ["--device", args.device]
+    replay = ["--replay"] if args.device == "cuda" else []  # a graph, as JAX and Warp have
     folder = reference.cached(workload, size)
-    outcomes = {WEFT: measure([args.weft, workload, str(folder), *device], WEFT_TOLERANCE)}
+    outcomes = {WEFT: measure([args.weft, workload, str(folder), *device, *replay], WEFT_TOLERANCE)}
     for rival in args.rivals:
         command = [sys.executable, str(HERE / "time_rival.py"), rival, workload, size, *device]
         outcomes[rival] = measure(command, RIVAL_TOLERANCE)
@@ -127,10 +129,10 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     if not args.no_install:
-        install(args.rivals)
+        install(args.rivals, args.device)
     results: Results = {}
     for workload in args.workloads or cases.WORKLOADS:
-        for size in [args.size] if args.size else cases.SIZES:
+        for size in [args.size] if args.size else cases.SIZES[: 3 if args.device == "cuda" else 2]:
             note(f"Timing {workload} {size}")
             results[f"{workload} {size}"] = measure_case(args, workload, size)
     print_table(results)

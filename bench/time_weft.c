@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <weft/cuda.h>
 
 enum { WARM_UPS = 2, FEWEST_RUNS = 5, MOST_RUNS = 1 << 17 };
 
@@ -17,14 +18,15 @@ typedef struct options {
     const char *folder, *device;
     int threads;
     double seconds;
-    bool forward_only;
+    bool forward_only, replays;
 } options;
 
 static bool usage(void)
 {
-    fputs("usage: time_weft WORKLOAD FOLDER [--threads N] [--forward] [--seconds S] [--device NAME]\n"
+    fputs("usage: time_weft WORKLOAD FOLDER [--threads N] [--forward] [--replay] [--seconds S] [--device NAME]\n"
           "  FOLDER     the inputs and the reference, from `reference.py WORKLOAD SIZE FOLDER`\n"
           "  --forward  time the simulation alone, with no tape\n"
+          "  --replay   record once, and time wf_replay and its backward pass\n"
           "  --seconds  how long to keep repeating it (1)\n"
           "  WORKLOAD   one of",
           stderr);
@@ -40,6 +42,7 @@ static bool parse(int argc, char **argv, options *o)
                                           {"seconds", required_argument, NULL, 's'},
                                           {"device", required_argument, NULL, 'd'},
                                           {"forward", no_argument, NULL, 'f'},
+{"replay", no_argument, NULL, 'r'},
                                           {0}};
     for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         char *rest = NULL;
@@ -51,6 +54,8 @@ static bool parse(int argc, char **argv, options *o)
             o->device = optarg;
         else if (letter == 'f')
             o->forward_only = true;
+        else if (letter == 'r')
+            o->replays = true;
         else
             return usage();
         if (rest && (*rest || rest == optarg))
@@ -82,6 +87,11 @@ static void evaluate(scene *s, const options *o)
     wf_tape *tape = NULL;
     if (o->forward_only) {
         scene_simulate(s);
+    } else if (o->replays) {
+        static wf_tape *recorded;
+        recorded = recorded ? recorded : scene_record(s);
+        wf_replay(recorded);
+        wf_backward(recorded, s->loss);
     } else {
         tape = scene_record(s);
         wf_backward(tape, s->loss);
@@ -182,7 +192,11 @@ static bool measure(wf_context *ctx, const options *o)
     if (wf_sync(ctx) != WF_OK)
         return false;
 
-    printf("{\"version\": \"%s (%s, %d threads)\"", WEFT_VERSION, wf_instruction_set(ctx), wf_threads(ctx));
+    wf_cuda_device gpu;
+    if (wf_cuda_stream(ctx) && wf_cuda_devices(&gpu, 1))
+        printf("{\"version\": \"%s (%s)\"", WEFT_VERSION, gpu.name);
+    else
+        printf("{\"version\": \"%s (%s, %d threads)\"", WEFT_VERSION, wf_instruction_set(ctx), wf_threads(ctx));
     print_field("seconds", seconds);
     print_field("first_call_seconds", first_call);
     print_field("peak_rss_mb", peak);

@@ -5,6 +5,7 @@
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.21)
 include("${CMAKE_CURRENT_LIST_DIR}/WeftInstructionSets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/WeftCuda.cmake")
 
 # Sets `result` to those of the sets asked for that the target processor has.
 function(_weft_choose_sets result)
@@ -27,7 +28,7 @@ endfunction()
 function(_weft_generate target source stem)
   set(includes "$<REMOVE_DUPLICATES:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>>")
   set(definitions "$<FILTER:$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>,INCLUDE,.>")
-  set(outputs "${stem}.h" "${stem}.host.c" "${stem}.cpu.c")
+  set(outputs "${stem}.h" "${stem}.host.c" "${stem}.cpu.c" "${stem}.cu")
   cmake_path(GET stem PARENT_PATH folder)
   cmake_path(GET source FILENAME name)
   add_custom_command(
@@ -40,6 +41,11 @@ function(_weft_generate target source stem)
     DEPFILE "${stem}.d"
     COMMENT "Translating kernels ${name} for ${target}"
     COMMAND_EXPAND_LISTS VERBATIM)
+
+  if(WEFT_CUDA AND WEFT_NVCC)
+    _weft_add_image(${target} "${stem}.cu" "${stem}.image.h")
+    list(APPEND outputs "${stem}.image.h")
+  endif()
 
   string(MD5 digest "${stem}")
   string(SUBSTRING ${digest} 0 8 digest)
@@ -78,6 +84,9 @@ function(_weft_add_kernel_file target file folder sets)
 
   _weft_generate(${target} "${source}" "${stem}")
   set(linked "")
+  if(WEFT_CUDA AND WEFT_NVCC)
+    set(linked -DWF_WITH_CUDA)
+  endif()
   foreach(set IN LISTS sets)
     string(TOUPPER ${set} upper)
     list(APPEND linked -DWF_WITH_${upper})

@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 # libweft needs the OpenMP runtime of the compiler that built it, whichever compiler links it later. Every compiler
 # finds GCC's by name.
-set(dependencies -lm)
+set(dependencies -lm -ldl)
 foreach(name IN LISTS OpenMP_C_LIB_NAMES)
   if(name MATCHES "^(gomp|pthread)$")
     list(APPEND dependencies -l${name})

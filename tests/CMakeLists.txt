@@ -37,7 +37,16 @@ function(weft_add_test name)
   endforeach()
 endfunction()
 
+# nvcc is slow, so by default the tests' own kernels get no code for a real GPU.
+option(WEFT_CUDA_TESTS "Compile every test's kernels for the GPU" OFF)
+if(NOT WEFT_CUDA_TESTS)
+  set(WEFT_CUDA_EMPTY_IMAGES ON)
+endif()
+
+# cuda/ comes last, since it runs the others' programs again.
 file(GLOB suites CONFIGURE_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/*/CMakeLists.txt")
+list(REMOVE_ITEM suites "${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt")
+list(APPEND suites "${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt")
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)
   add_subdirectory("${folder}")

@@ -38,6 +38,7 @@ def prepare(
     """Real arrays are arguments of the compiled function. Scalars and index arrays are its constants."""
     reals = {name: a for name, a in case.items() if is_real(a)}
     jax.config.update("jax_enable_x64", any(a.dtype == np.float64 for a in reals.values()))
+    jax.config.update("jax_platforms", "cpu" if device == "cpu" else None)
     others = jax.device_put(reals, jax.devices(device)[0])
     wanted = [others.pop(name) for name in gradients]
 
@@ -53,7 +54,7 @@ def prepare(
 
 def reference(simulation: Simulation, case: Case, gradients: tuple[str, ...]) -> list[np.ndarray]:
     wide = {name: a.astype(np.float64) for name, a in case.items() if is_real(a)}
-    evaluate, to_numpy = prepare(simulation, case | wide, gradients, options=CAREFUL)
+    evaluate, to_numpy = prepare(simulation, case | wide, gradients, jax.default_backend(), CAREFUL)
     return to_numpy(evaluate())
 
 
@@ -114,12 +115,15 @@ def cloth(c: Case) -> Array:
 
 
 def nbody(c: Case) -> Array:
-    block = min(256, c["n"] // 2)  # bodies pulled at a time, so that their pairs stay in the cache
+    on_cpu = jax.default_backend() == "cpu"
+    block = min(256, c["n"] // 2) if on_cpu else min(4096, c["n"])  # bodies pulled at a time
 
     def step(x: Array, v: Array) -> tuple[Array, Array]:
         def pull(here: Array) -> Array:
             d = [x[k][None] - here[k][:, None] for k in range(3)]
             inv_r = lax.rsqrt(dot(d, d) + c["softening"])
+            if not on_cpu:  # one fused reduction, which stores no pairs
+                return jnp.stack([(along * (inv_r * inv_r * inv_r * c["mass"])).sum(1) for along in d])
             sources = jnp.concatenate([x, jnp.ones_like(x[:1])]) * c["mass"]
             sums = (inv_r * inv_r * inv_r) @ sources.T
             return sums.T[:3] - here * sums[:, 3]  # slicing sums.T for both is slower

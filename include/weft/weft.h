@@ -100,12 +100,16 @@ extern const wf_type wf_dtype_of_bool, wf_dtype_of_int8_t, wf_dtype_of_uint8_t, 
 
 // ---- Contexts
 
-// Opens a device: "cpu", or NULL for $WEFT_DEVICE, else "cpu". If the device cannot be opened, the context holds an
+// Opens a device: "cpu", "cuda", "cuda:1", or NULL for $WEFT_DEVICE, else "cpu". If the device cannot be opened, the context holds an
 // error that cannot be cleared. The result is NULL only if there is no memory for a context.
 wf_context *wf_context_create(const char *device);
 
 // Frees the context, and every array and tape that it still holds.
 void wf_context_destroy(wf_context *context);
+
+// Moves the context, with all its arrays and tapes, to another device. A tape must then be replayed before its backward
+// pass. If the device cannot be opened nothing changes, and if the arrays do not fit there they are left on the CPU.
+wf_status wf_context_move(wf_context *context, const char *device);
 
 // Waits for all work to finish, and returns the context's first error, if any.
 wf_status wf_sync(wf_context *context);

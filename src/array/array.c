@@ -136,6 +136,8 @@ void weft_array_destroy(wf_array *array)
     wf_context *context = array->context;
     if (array->table_source)
         array_unreference(array->table_source);
+    if (context->remote && array->table.bytes)
+        context->remote->forget_tables(context, array->table.bytes, array->table.size);
     vector_clear(context, &array->table);
     weft_storage_unreference(context, array->storage);
     weft_free(context, array, sizeof *array);

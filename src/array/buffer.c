@@ -5,10 +5,10 @@
 
 struct buffer *weft_buffer_create(wf_context *context, int64_t size, char *memory)
 {
-    char *bytes = memory ? memory : weft_allocate(context, (size_t)size);
+    char *bytes = memory ? memory : device_allocate(context, (size_t)size);
     struct buffer *buffer = bytes ? weft_allocate(context, sizeof *buffer) : NULL;
     if (!buffer) {
-        weft_free(context, memory ? NULL : bytes, (size_t)size);
+        device_free(context, memory ? NULL : bytes, (size_t)size);
         return NULL;
     }
     *buffer = (struct buffer){.bytes = bytes, .size = size, .is_blank = !memory, .is_foreign = memory != NULL};
@@ -18,7 +18,7 @@ struct buffer *weft_buffer_create(wf_context *context, int64_t size, char *memor
 static void destroy(wf_context *context, struct buffer *buffer)
 {
     if (!buffer->is_foreign)
-        weft_free(context, buffer->bytes, (size_t)buffer->size);
+        device_free(context, buffer->bytes, (size_t)buffer->size);
     weft_free(context, buffer, sizeof *buffer);
 }
 
@@ -38,8 +38,13 @@ void weft_unpin(wf_context *context, struct pin *pin)
     if (!buffer || --buffer->pins > 0)
         return;
     buffer->pinned = NO_RANGE;
+    for (size_t k = 0; context->remote && k < buffer_version(buffer); k++) {
+        struct remote_patch *patch = ((const struct patch *)buffer->patches.bytes)[k].remote;
+        patch->destroy(patch);
+    }
     vector_clear(context, &buffer->patches);
     vector_clear(context, &buffer->saved);
+    buffer->saved.size = 0;
     if (buffer->is_retired)
         destroy(context, buffer);
 }
@@ -60,8 +65,18 @@ wf_status weft_buffer_save(wf_context *context, struct buffer *buffer, int64_t o
     if (!patch)
         return WF_ERROR_MEMORY;
     memcpy(saved, buffer->bytes + offset, (size_t)size);
-    *patch = (struct patch){offset, size, saved_at};
+    *patch = (struct patch){offset, size, {saved_at}};
     buffer->pinned = range_without(buffer->pinned, (struct range){offset, offset + size});
+    return WF_OK;
+}
+
+wf_status weft_buffer_keep(wf_context *context, struct buffer *buffer, struct remote_patch *remote, size_t bytes)
+{
+    struct patch *patch = weft_vector_extend(context, &buffer->patches, sizeof *patch);
+    if (!patch)
+        return WF_ERROR_MEMORY;
+    *patch = (struct patch){.remote = remote};
+    buffer->saved.size += bytes;
     return WF_OK;
 }
 
@@ -87,12 +102,21 @@ wf_status weft_buffer_patch(wf_context *context, struct buffer *buffer, const st
 {
     struct patching patching = {context, buffer, (int64_t)region->dtype->size};
     buffer_contents(context, buffer);
-    return traverse_all(region, save_run, &patching) ? WF_OK : WF_ERROR_MEMORY;
+    if (!context->remote)
+        return traverse_all(region, save_run, &patching) ? WF_OK : WF_ERROR_MEMORY;
+    TRY(context->remote->patch(context, buffer, region));
+    if (weft_layout_is_packed(region))
+        buffer->pinned = range_without(buffer->pinned, weft_layout_range(region));
+    return WF_OK;
 }
 
 static void swap_patch(struct buffer *buffer, size_t index)
 {
     struct patch patch = ((const struct patch *)buffer->patches.bytes)[index];
+    if (!buffer->saved.bytes) {
+        patch.remote->swap(patch.remote, buffer->bytes);
+        return;
+    }
     char *restrict present = buffer->bytes + patch.offset, *restrict saved = buffer->saved.bytes + patch.saved_at;
     for (int64_t i = 0; i < patch.size; i++) {
         char byte = present[i];

@@ -18,7 +18,7 @@ struct buffer {
     int pins;
     struct range pinned;   // the bytes whose present contents a pin may need
     struct vector patches; // of struct patch
-    struct vector saved;   // their bytes
+    struct vector saved;   // their bytes; on a remote device it has only a size
     size_t undone;         // the number of patches that are swapped in
     struct buffer *next_displaced;
     uint64_t counted; // the serial of the last tally that met it
@@ -26,7 +26,10 @@ struct buffer {
 
 struct patch {
     int64_t offset, size;
-    size_t saved_at;
+    union {
+        size_t saved_at;
+        struct remote_patch *remote;
+    };
 };
 
 struct pin {
@@ -69,6 +72,9 @@ void weft_unpin(wf_context *context, struct pin *pin);
 
 // Saves bytes of a buffer that is not blank, before they are overwritten.
 wf_status weft_buffer_save(wf_context *context, struct buffer *buffer, int64_t offset, int64_t size);
+
+// Adds a patch that a remote device keeps in this many bytes.
+wf_status weft_buffer_keep(wf_context *context, struct buffer *buffer, struct remote_patch *remote, size_t bytes);
 
 // Saves all the elements of a region.
 wf_status weft_buffer_patch(wf_context *context, struct buffer *buffer, const struct layout *region);

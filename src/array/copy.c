@@ -27,6 +27,8 @@ static wf_status run_put(wf_context *context, struct step *step, struct step_cal
     struct buffer *buffer = call->bindings[0].data;
     if (!put->elements && operand_replaces_all(target) && !target->array->storage->wrapping) {
         buffer->is_blank = true;
+        if (context->zeroes_at_once)
+            buffer_contents(context, buffer);
         return WF_OK;
     }
     const struct layout *layout = &target->array->layout;
@@ -36,7 +38,8 @@ static wf_status run_put(wf_context *context, struct step *step, struct step_cal
     context->device->transfer(context, put->elements ? TRANSFER_COPY : TRANSFER_ZERO,
                               (struct place){overwritten_bytes(context, target, buffer), layout},
                               (struct place){(char *)put->elements, &source});
-    return WF_OK;
+    call->failed_midway = context->status != WF_OK;
+    return context->status;
 }
 
 // An overwrite cuts the gradient. The tape does that itself for a solid range.
@@ -125,7 +128,7 @@ static wf_array *create(const char *function, wf_context *context, wf_dtype dtyp
 wf_array *wf_zeros(wf_context *context, wf_dtype dtype, wf_shape shape)
 {
     wf_array *array = create("wf_zeros", context, dtype, shape);
-    if (array && context_records(context) && wf_zero(array) != WF_OK) {
+    if (array && (context_records(context) || context->zeroes_at_once) && wf_zero(array) != WF_OK) {
         wf_release(array);
         return NULL;
     }
@@ -151,7 +154,8 @@ static wf_status run_copy(wf_context *context, struct step *step, struct step_ca
     struct place from = {buffer_contents(context, call->bindings[1].data), &step->operands[1].array->layout};
     struct place to = {overwritten_bytes(context, target, call->bindings[0].data), &target->array->layout};
     context->device->transfer(context, target->flags & OPERAND_ACCUMULATES ? TRANSFER_ADD : TRANSFER_COPY, to, from);
-    return WF_OK;
+    call->failed_midway = context->status != WF_OK;
+    return context->status;
 }
 
 static wf_status copy_adjoint(wf_context *context, struct step *step, struct step_call *call)
@@ -227,6 +231,7 @@ void weft_array_fetch(wf_array *array, void *elements)
 wf_status weft_array_expose(const char *function, wf_array *array, bool peeks)
 {
     wf_tape *tape = array->context->tape;
+    TRY(wf_sync(array->context));
     TRY(weft_check_usable(function, "array", array, array->range));
     if (!peeks && context_records(array->context) && weft_tape_follows(tape, array))
         return weft_fail(array->context, WF_ERROR_TAPE,
@@ -243,9 +248,11 @@ static wf_status read_elements(const char *function, wf_array *array, void *elem
     wf_status status = check_host_memory(function, array, elements, bytes);
     if (status == WF_OK)
         status = weft_array_expose(function, array, peeks);
-    if (status == WF_OK)
+    if (status == WF_OK) {
         weft_array_fetch(array, elements);
-    else if (elements && (!array || array->is_real))
+        status = array->context->status;
+    }
+    if (status != WF_OK && elements && (!array || array->is_real))
         memset(elements, 0xFF, bytes); // a NaN in every floating-point format
     return status;
 }

@@ -27,6 +27,7 @@ struct storage *weft_storage_create(wf_context *context, const struct layout *ro
     }
     if (memory) {
         *storage->wrapping = (struct wrapping){.storage = storage, .memory = memory};
+        storage->wrapping->is_out_of_reach = context->remote && !context->remote->reaches(context, memory);
         list_append(&context->wrappings, &storage->wrapping->link);
     }
     return storage;
@@ -57,7 +58,7 @@ void weft_copy_region(wf_context *context, char *target, const char *source, con
 static wf_status adopt(wf_context *context, struct storage *storage)
 {
     struct buffer *buffer = storage->buffer;
-    char *copy = weft_allocate(context, (size_t)buffer->size);
+    char *copy = device_allocate(context, (size_t)buffer->size);
     if (!copy)
         return WF_ERROR_MEMORY;
     weft_copy_region(context, copy, buffer->bytes, &storage->root);
@@ -74,6 +75,8 @@ static void unwrap(wf_context *context, struct storage *storage)
         weft_buffer_retire(context, wrapping->foreign);
     else if (is_needed && adopt(context, storage) != WF_OK)
         weft_spoil_tapes(context);
+    if (context->remote && !wrapping->is_out_of_reach)
+        context->remote->unwrap(context, wrapping->memory);
     list_remove(&wrapping->link);
     weft_free(context, wrapping, sizeof *wrapping);
     storage->wrapping = NULL;
@@ -146,24 +149,57 @@ static bool run_is_equal(void *state, struct run run, struct run same)
     return true;
 }
 
-bool weft_wrapping_differs(const struct wrapping *wrapping, const char *shadow, const struct layout *region)
+static bool differs_remotely(wf_context *context, const char *memory, const char *shadow, const struct layout *region)
 {
+    struct layout packed = weft_packed_layout(region->dtype, weft_layout_shape(region));
+    size_t bytes = (size_t)weft_layout_range(&packed).end;
+    char *both = weft_allocate(context, 2 * bytes);
+    for (size_t k = 0; both && k < 2; k++)
+        context->device->transfer(context, TRANSFER_COPY, (struct place){both + k * bytes, &packed},
+                                  (struct place){(char *)(k ? shadow : memory), region});
+    bool differs = !both || memcmp(both, both + bytes, bytes) != 0;
+    weft_free(context, both, 2 * bytes);
+    return differs;
+}
+
+bool weft_wrapping_differs(wf_context *context, const struct wrapping *wrapping, const char *shadow,
+                           const struct layout *region)
+{
+    if (context->remote)
+        return differs_remotely(context, wrapping->memory, shadow, region);
     struct comparison comparison = {wrapping->memory, shadow, region->dtype->size};
     return !traverse_all(region, run_is_equal, &comparison);
 }
 
-wf_status weft_storage_shadow(wf_context *context, struct storage *storage)
+static wf_status create_shadow(wf_context *context, struct storage *storage, const struct layout *region)
 {
     struct wrapping *wrapping = storage->wrapping;
-    if (!wrapping || wrapping->is_promised || wrapping->foreign)
-        return WF_OK;
     struct buffer *shadow = weft_buffer_create(context, storage->size, NULL);
     if (!shadow)
         return WF_ERROR_MEMORY;
-    weft_copy_region(context, shadow->bytes, wrapping->memory, &storage->root);
+    weft_copy_region(context, shadow->bytes, wrapping->memory, region);
     shadow->is_blank = false;
     wrapping->foreign = storage->buffer;
     storage->buffer = shadow;
+    return WF_OK;
+}
+
+wf_status weft_storage_shadow(wf_context *context, struct storage *storage)
+{
+    return storage_needs_shadow(storage) && !storage_is_shadowed(storage)
+               ? create_shadow(context, storage, &storage->root)
+               : WF_OK;
+}
+
+wf_status weft_storage_shadow_briefly(wf_context *context, struct storage *storage, const struct layout *region)
+{
+    struct wrapping *wrapping = storage->wrapping;
+    if (wrapping->has_brief_shadow)
+        weft_copy_region(context, storage->buffer->bytes, wrapping->memory, region);
+    if (wrapping->foreign)
+        return WF_OK;
+    TRY(create_shadow(context, storage, region));
+    wrapping->has_brief_shadow = true;
     return WF_OK;
 }
 
@@ -174,4 +210,5 @@ void weft_storage_unshadow(wf_context *context, struct storage *storage)
     weft_buffer_retire(context, storage->buffer);
     storage->buffer = storage->wrapping->foreign;
     storage->wrapping->foreign = NULL;
+    storage->wrapping->has_brief_shadow = false;
 }

@@ -17,6 +17,10 @@ struct storage {
     struct range rewritten; // what has been written since that tape's run
     uint64_t writes;        // how often it has been written
 
+    uint64_t written_at;    // on the context's clock
+    struct range unsettled; // what has been written since the device was last waited for
+    char *map_copy;         // what wf_map gave out in place of a remote device's memory
+
     int handles;    // arrays that the program holds
     int holders;    // tapes that would read the contents in a replay
     int references; // all that point here
@@ -32,6 +36,8 @@ struct wrapping {
     struct storage *storage;
     char *memory;           // where offset 0 is
     bool is_promised;       // it changes only when mapped, and so needs no shadow
+    bool is_out_of_reach;   // of the device, so every step works on a shadow
+    bool has_brief_shadow;  // for one step that no tape records
     struct buffer *foreign; // the buffer over `memory`, while `storage->buffer` is a shadow
 };
 
@@ -59,6 +65,19 @@ static inline char *storage_contents(wf_context *context, struct storage *storag
     return storage->wrapping ? storage->wrapping->memory : buffer_contents(context, storage->buffer);
 }
 
+static inline void storage_note_write(const wf_context *context, struct storage *storage, struct range write)
+{
+    if (!context->remote)
+        return;
+    storage->unsettled = range_hull(storage->written_at > context->settled_at ? storage->unsettled : NO_RANGE, write);
+    storage->written_at = context->clock;
+}
+
+static inline bool storage_needs_shadow(const struct storage *storage)
+{
+    return storage->wrapping && (!storage->wrapping->is_promised || storage->wrapping->is_out_of_reach);
+}
+
 static inline bool storage_is_shadowed(const struct storage *storage)
 {
     return storage->wrapping && storage->wrapping->foreign;
@@ -68,10 +87,14 @@ static inline bool storage_is_shadowed(const struct storage *storage)
 void weft_copy_region(wf_context *context, char *target, const char *source, const struct layout *region);
 
 // Whether the program's memory differs from `shadow` in the region.
-bool weft_wrapping_differs(const struct wrapping *wrapping, const char *shadow, const struct layout *region);
+bool weft_wrapping_differs(wf_context *context, const struct wrapping *wrapping, const char *shadow,
+                           const struct layout *region);
 
 // Both do nothing unless the storage needs a shadow, or has one.
 wf_status weft_storage_shadow(wf_context *context, struct storage *storage);
 void weft_storage_unshadow(wf_context *context, struct storage *storage);
+
+// Unless a tape has given it a whole shadow, gives it one for a step, and brings the region there.
+wf_status weft_storage_shadow_briefly(wf_context *context, struct storage *storage, const struct layout *region);
 
 #endif

@@ -98,8 +98,27 @@ void *wf_map(wf_array *array)
 {
     if (prepare_to_map(array) != WF_OK)
         return NULL;
-    array->storage->mapped = array;
-    return storage_contents(array->context, array->storage) + array->layout.offset;
+    struct storage *storage = array->storage;
+    if (array->context->remote && !storage->wrapping) {
+        storage->map_copy = weft_allocate(array->context, array_bytes(array));
+        if (!storage->map_copy)
+            return NULL;
+        weft_array_fetch(array, storage->map_copy);
+    } else if (wf_sync(array->context) != WF_OK) { // old contents may still be on their way to a tape
+        return NULL;
+    }
+    storage->mapped = array;
+    return storage->map_copy ? storage->map_copy : storage_contents(array->context, storage) + array->layout.offset;
+}
+
+static void return_map_copy(wf_array *array)
+{
+    wf_context *context = array->context;
+    struct storage *storage = array->storage;
+    weft_transfer_bytes(context, storage_contents(context, storage) + array->layout.offset, storage->map_copy,
+                        (struct range){0, (int64_t)array_bytes(array)});
+    weft_free(context, storage->map_copy, array_bytes(array));
+    storage->map_copy = NULL;
 }
 
 static wf_status record_contents(wf_array *array)
@@ -126,6 +145,8 @@ wf_status wf_unmap(wf_array *array)
         return context->status;
     }
     storage->mapped = NULL;
+    if (storage->map_copy)
+        return_map_copy(array);
     storage->rewritten = range_hull(storage->rewritten, array->range);
     storage->writes++;
     if (context->tape && record_contents(array) != WF_OK)

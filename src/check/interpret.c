@@ -168,6 +168,14 @@ void weft_interpret(struct reference *reference, const struct program *program, 
     thread.contest = ++reference->contests;
     int64_t count = 0;
     const int64_t *starts = weft_launch_remembered(launch, &count);
+    wf_context *context = reference->context;
+    struct vector fetched = {0};
+    if (starts && context->remote) {
+        if (launch->kernel->traits & WF_KERNEL_REMEMBERS)
+            context->remote->recall(context, starts, (size_t)(count + launch->threads) * sizeof *starts, launch->threads, &fetched);
+        starts = (const int64_t *)fetched.bytes;
+        count = (int64_t)(fetched.size / sizeof *starts) - launch->threads;
+    }
     bool is_reversed = !starts && reference->arithmetic.rounding % 2 && (launch->kernel->traits & WF_KERNEL_REMEMBERS);
     for (int64_t turn = 0; turn < launch->threads && reference->context->status == WF_OK; turn++) {
         int64_t position = is_reversed ? launch->threads - 1 - turn : turn, rest = position;
@@ -181,4 +189,5 @@ void weft_interpret(struct reference *reference, const struct program *program, 
         zero_locals(program);
         run_block(&thread, &program->body);
     }
+    vector_clear(context, &fetched);
 }

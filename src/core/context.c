@@ -8,7 +8,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static void print_error(wf_status status, const char *message, void *user)
 {
@@ -42,12 +41,13 @@ struct tuple_text weft_tuple_text(int count, const int64_t *numbers)
 
 static void open_device(wf_context *context, const char *name)
 {
-    if (!name)
-        name = getenv("WEFT_DEVICE");
-    if (name && *name && strcmp(name, "cpu") != 0)
-        weft_report(context, WF_ERROR_DEVICE, "the device '%s' is not available: this build has only 'cpu'", name);
-    else if (weft_cpu_device.open(context) == WF_OK)
-        context->device = &weft_cpu_device;
+    if (weft_cpu_device.open(context) != WF_OK)
+        return;
+    context->device = &weft_cpu_device;
+    if (weft_open_remote(context, name) == WF_OK)
+        return;
+    weft_cpu_device.close(context);
+    context->device = NULL;
 }
 
 wf_context *wf_context_create(const char *device)
@@ -74,6 +74,8 @@ void wf_context_destroy(wf_context *context)
         wf_tape_destroy(LINKED(context->tapes.next, wf_tape, link));
     while (!list_is_empty(&context->arrays))
         wf_release(LINKED(context->arrays.next, wf_array, link));
+    if (context->remote)
+        context->device->close(context);
     if (context->device)
         context->device->close(context);
     wf_context_trim(context);
@@ -82,6 +84,8 @@ void wf_context_destroy(wf_context *context)
 
 wf_status wf_sync(wf_context *context)
 {
+    if (context && context->remote)
+        context->remote->wait(context);
     return context_status(context);
 }
 
@@ -108,5 +112,9 @@ void wf_set_error_handler(wf_context *context, wf_error_handler handler, void *u
 
 wf_memory_stats wf_context_memory(const wf_context *context)
 {
-    return context ? context->pool.stats : (wf_memory_stats){0};
+    if (!context)
+        return (wf_memory_stats){0};
+    wf_memory_stats host = context->pool.stats, remote = context->remote_stats;
+    return (wf_memory_stats){host.used_bytes + remote.used_bytes, host.peak_bytes + remote.peak_bytes,
+                             host.idle_bytes + remote.idle_bytes};
 }

@@ -5,6 +5,7 @@
 #include "core/device.h"
 #include "core/list.h"
 #include "core/pool.h"
+#include "core/remote.h"
 
 struct wf_context {
     wf_status status;
@@ -13,6 +14,14 @@ struct wf_context {
     int threads;
     wf_isa isa;
     wf_path path; // that launches take unless they need the general one
+
+    // A remote device is opened on top of the CPU, whose state stays.
+    const struct remote *remote; // NULL on the CPU
+    void *remote_state;
+    wf_memory_stats remote_stats;
+    uint64_t clock;      // counts steps and backward passes
+    uint64_t settled_at; // the clock when the device was last waited for
+    bool zeroes_at_once; // no array that the program holds is left blank
 
     wf_tape *tape;   // the one that is recording, paused or replaying
     uint64_t serial; // the last one given out
@@ -43,6 +52,17 @@ __attribute__((format(printf, 3, 4), cold)) void weft_report(wf_context *context
 static inline wf_status context_status(const wf_context *context)
 {
     return context ? context->status : WF_ERROR_ARGUMENT;
+}
+
+// Memory for elements, on the context's device.
+static inline void *device_allocate(wf_context *context, size_t bytes)
+{
+    return context->remote ? context->remote->allocate(context, bytes) : weft_allocate(context, bytes);
+}
+
+static inline void device_free(wf_context *context, void *block, size_t bytes)
+{
+    (context->remote ? context->remote->free : weft_free)(context, block, bytes);
 }
 
 // A few numbers in brackets, for a message.

@@ -2,6 +2,8 @@
 #ifndef WEFT_CORE_DEVICE_H
 #define WEFT_CORE_DEVICE_H
 
+#include "core/formula.h"
+
 #include <weft/abi.h>
 #include <weft/weft.h>
 
@@ -31,25 +33,6 @@ struct ties {
     const char *before, *after;
     char *gradient; // becomes the share of the value that was there before
     char *shares;   // the number of tied contributions; becomes the share of each
-};
-
-// What a formula makes of two scalars.
-enum term {
-    TERM_FIRST, // takes no second
-    TERM_PRODUCT,
-    TERM_CHAIN,    // a product that is zero if either factor is, whatever the other
-    TERM_QUOTIENT, // only of floating-point numbers
-    TERM_EQUAL,    // 1 or 0
-};
-
-// How it gathers its terms along the middle axis. Only FOLD_NONE and FOLD_SUM come with other terms than TERM_FIRST.
-enum fold {
-    FOLD_NONE,
-    FOLD_SUM,
-    FOLD_MIN, // a NaN loses, and `length` is not 0
-    FOLD_MAX,
-    FOLD_INCLUSIVE_SCAN,
-    FOLD_EXCLUSIVE_SCAN,
 };
 
 // Arithmetic on places, each taken as the row-major sequence of its scalars, whatever its shape: `first` and `second`

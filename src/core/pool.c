@@ -1,5 +1,5 @@
 // Size classes, and the blocks that fill them.
-#include "core/context.h"
+#include "array/buffer.h"
 
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
@@ -10,14 +10,14 @@
 #define HUGE_PAGE ((size_t)2 << 20)
 #define IDLE_ALLOWANCE ((size_t)32 << 20)
 
-static int class_of(size_t bytes)
+int weft_size_class(size_t bytes)
 {
     size_t last = bytes - (bytes > 0);
     int shift = 63 - __builtin_clzll(last | 512) - 3;
     return (shift - 6) * 8 + (int)(last >> shift);
 }
 
-static size_t class_size(int size_class)
+size_t weft_class_size(int size_class)
 {
     return size_class < 8 ? (size_t)(size_class + 1) << 6 : (size_t)(size_class % 8 + 9) << (size_class / 8 + 5);
 }
@@ -61,14 +61,14 @@ static void *pop_idle(struct pool *pool, int size_class)
     void **block = (void **)pool->idle[size_class];
     ASAN_UNPOISON_MEMORY_REGION(block, sizeof *block);
     pool->idle[size_class] = *block;
-    pool->stats.idle_bytes -= class_size(size_class);
+    pool->stats.idle_bytes -= weft_class_size(size_class);
     return (void *)block;
 }
 
 static void free_idle(struct pool *pool, int size_class)
 {
     void **block = (void **)pop_idle(pool, size_class);
-    if (class_size(size_class) < STAGGERED_SIZE) {
+    if (weft_class_size(size_class) < STAGGERED_SIZE) {
         free((void *)block);
         return;
     }
@@ -91,6 +91,8 @@ static void trim(struct pool *pool, size_t allowed)
 
 void wf_context_trim(wf_context *context)
 {
+    if (context && context->remote)
+        context->remote->trim(context);
     if (context)
         trim(&context->pool, 0);
 }
@@ -109,20 +111,20 @@ static void *miss(struct pool *pool, size_t size)
 void *weft_allocate(wf_context *context, size_t bytes)
 {
     struct pool *pool = &context->pool;
-    int size_class = class_of(bytes);
+    int size_class = weft_size_class(bytes);
     void *block = NULL;
     if (bytes <= POOL_LARGEST)
-        block = pool->idle[size_class] ? pop_idle(pool, size_class) : miss(pool, class_size(size_class));
+        block = pool->idle[size_class] ? pop_idle(pool, size_class) : miss(pool, weft_class_size(size_class));
     if (!block) {
         weft_report(context, WF_ERROR_MEMORY, "out of memory: cannot allocate %zu bytes, with %zu in use", bytes,
                     pool->stats.used_bytes);
         return NULL;
     }
     pool->last_use[size_class] = pool->misses;
-    pool->stats.used_bytes += class_size(size_class);
+    pool->stats.used_bytes += weft_class_size(size_class);
     if (pool->stats.used_bytes > pool->stats.peak_bytes)
         pool->stats.peak_bytes = pool->stats.used_bytes;
-    ASAN_POISON_MEMORY_REGION(block, class_size(size_class));
+    ASAN_POISON_MEMORY_REGION(block, weft_class_size(size_class));
     ASAN_UNPOISON_MEMORY_REGION(block, bytes);
     return block;
 }
@@ -132,13 +134,13 @@ void weft_free(wf_context *context, void *block, size_t bytes)
     if (!block)
         return;
     struct pool *pool = &context->pool;
-    int size_class = class_of(bytes);
+    int size_class = weft_size_class(bytes);
     ASAN_UNPOISON_MEMORY_REGION(block, sizeof block);
     *(void **)block = pool->idle[size_class];
-    ASAN_POISON_MEMORY_REGION(block, class_size(size_class));
+    ASAN_POISON_MEMORY_REGION(block, weft_class_size(size_class));
     pool->idle[size_class] = block;
-    pool->stats.used_bytes -= class_size(size_class);
-    pool->stats.idle_bytes += class_size(size_class);
+    pool->stats.used_bytes -= weft_class_size(size_class);
+    pool->stats.idle_bytes += weft_class_size(size_class);
 }
 
 void *weft_vector_extend(wf_context *context, struct vector *vector, size_t bytes)
@@ -157,4 +159,17 @@ void *weft_vector_extend(wf_context *context, struct vector *vector, size_t byte
     }
     vector->size = size;
     return vector->bytes + size - bytes;
+}
+
+void *weft_notes_extend(wf_context *context, struct vector *notes, size_t bytes)
+{
+    if (!context->remote)
+        return weft_vector_extend(context, notes, bytes);
+    struct vector grown = {device_allocate(context, notes->size + bytes), notes->size + bytes, notes->size + bytes};
+    if (!grown.bytes)
+        return NULL;
+    weft_transfer_bytes(context, grown.bytes, notes->bytes, (struct range){0, (int64_t)notes->size});
+    device_free(context, notes->bytes, notes->capacity);
+    *notes = grown;
+    return grown.bytes + grown.size - bytes;
 }

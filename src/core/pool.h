@@ -16,6 +16,10 @@ struct pool {
     wf_memory_stats stats;
 };
 
+// The class of blocks that hold this many bytes, and the size of a class.
+int weft_size_class(size_t bytes);
+size_t weft_class_size(int size_class);
+
 // Uninitialised memory, or NULL with an error on the context.
 void *weft_allocate(wf_context *context, size_t bytes);
 
@@ -33,6 +37,9 @@ struct vector {
 
 // Makes room for more bytes and returns them, or NULL with an error on the context.
 void *weft_vector_extend(wf_context *context, struct vector *vector, size_t bytes);
+
+// The same for a step's notes, which lie in the device's memory.
+void *weft_notes_extend(wf_context *context, struct vector *notes, size_t bytes);
 
 static inline void vector_clear(wf_context *context, struct vector *vector)
 {

@@ -17,16 +17,6 @@ struct watch {
     int64_t *tables[WF_MAX_ARRAYS];     // for the others, a state for every element
 };
 
-static struct tuple_text point_text(int rank, const int64_t *extent, int64_t position)
-{
-    int64_t point[WF_MAX_RANK];
-    for (int a = rank - 1; a >= 0; a--) {
-        point[a] = position % extent[a];
-        position /= extent[a];
-    }
-    return weft_tuple_text(rank, point);
-}
-
 static bool check_touch(struct watch *watch, const wf_site *site, int array, int64_t thread, int64_t element,
                         bool writes)
 {
@@ -40,15 +30,8 @@ static bool check_touch(struct watch *watch, const wf_site *site, int array, int
     *state |= (writes ? WRITTEN : 0) | (first != thread ? SHARED : 0);
     if (!(*state & WRITTEN) || !(*state & SHARED))
         return true;
-    const struct launch *launch = watch->call->launch;
-    const wf_array_parameter *parameter = &launch->kernel->arrays[array];
-    weft_report(watch->context, WF_ERROR_RACE, "%s:%d: %s: a race: thread %s %s element %s of '%s', which %s%s %s",
-                site->file, site->line, launch->kernel->name, point_text(launch->grid_rank, launch->grid, thread).text,
-                writes ? "writes" : "reads",
-                point_text(parameter->rank, watch->call->arguments[array].extent, element).text, parameter->name,
-                first != thread ? "thread " : "another thread",
-                first != thread ? point_text(launch->grid_rank, launch->grid, first).text : "",
-                writes ? "also uses" : "writes");
+    weft_launch_race(watch->context, watch->call->launch,
+                     &(struct race){site, array, watch->call->arguments[array].extent, element, thread, first, writes});
     return false;
 }
 

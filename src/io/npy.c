@@ -245,6 +245,10 @@ wf_status wf_save_npy(wf_array *array, const char *path)
     if (!data)
         return WF_ERROR_MEMORY;
     weft_array_fetch(array, data);
+    if (context->status != WF_OK) {
+        weft_free(context, data, array_bytes(array));
+        return context->status;
+    }
     char *header = weft_npy_describe(array->layout.dtype, wf_array_shape(array));
     int error = header ? replace_file(context, path, &(struct contents){header, data, array_bytes(array)}) : ENOMEM;
     free(header);

@@ -33,6 +33,7 @@ struct launch_call {
     uint64_t checked;   // forward: the arrays to check for races
     uint64_t journaled; // forward: the arrays whose elements go to weft_launch_save before they are written
     // Forward, if not NULL: append the position of each thread's first remembered value, then the values, as int64_t.
+    // A remote device appends whatever its adjoint needs.
     struct vector *memory;
     const int64_t *remembered; // backward: what was appended
 
@@ -49,6 +50,17 @@ const int64_t *weft_launch_remembered(const struct launch *launch, int64_t *coun
 
 // Reports a thread's failure.
 wf_status weft_launch_fault(wf_context *context, const struct launch *launch, const wf_fault *fault);
+
+// An access that showed a race. Threads and the element are row-major positions.
+struct race {
+    const wf_site *site;
+    int array;
+    const int64_t *extent;
+    int64_t element, thread, first; // `first` touched the element before any other
+    bool writes;
+};
+
+void weft_launch_race(wf_context *context, const struct launch *launch, const struct race *race);
 
 static inline struct box launch_threads(const struct launch *launch)
 {

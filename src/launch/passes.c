@@ -75,6 +75,29 @@ static void start_call(struct launch_call *call, const struct launch *launch, en
     call->remembered = NULL;
 }
 
+static struct tuple_text point_text(int rank, const int64_t *extent, int64_t position)
+{
+    int64_t point[WF_MAX_RANK];
+    for (int a = rank - 1; a >= 0; a--) {
+        point[a] = position % extent[a];
+        position /= extent[a];
+    }
+    return weft_tuple_text(rank, point);
+}
+
+void weft_launch_race(wf_context *context, const struct launch *launch, const struct race *race)
+{
+    const wf_array_parameter *parameter = &launch->kernel->arrays[race->array];
+    bool knows_other = race->first != race->thread;
+    weft_report(context, WF_ERROR_RACE, "%s:%d: %s: a race: thread %s %s element %s of '%s', which %s%s %s",
+                race->site->file, race->site->line, launch->kernel->name,
+                point_text(launch->grid_rank, launch->grid, race->thread).text, race->writes ? "writes" : "reads",
+                point_text(parameter->rank, race->extent, race->element).text, parameter->name,
+                knows_other ? "thread " : "another thread",
+                knows_other ? point_text(launch->grid_rank, launch->grid, race->first).text : "",
+                race->writes ? "also uses" : "writes");
+}
+
 static void set_extents(wf_argument *argument, const wf_array *array)
 {
     memcpy(argument->extent, array->shape.extent, sizeof argument->extent);
@@ -208,11 +231,11 @@ static wf_status run_forward(wf_context *context, struct step *step, struct step
     bool is_watched = forward.checked || forward.journaled;
     forward.path = is_watched ? WF_PATH_GENERAL : context->path;
     forward.is_serial = is_watched || (launch->kernel->traits & WF_KERNEL_ORDERED);
-    if (step->has_adjoint && (launch->kernel->traits & WF_KERNEL_REMEMBERS))
+    if (step->has_adjoint && ((launch->kernel->traits & WF_KERNEL_REMEMBERS) || context->remote))
         forward.memory = &step->notes;
     uint64_t filled = bind_forward(context, &forward, call), extremes = extreme_targets(launch);
     if (extremes) {
-        if (!weft_vector_extend(context, &step->notes, snapshots_at(launch, extremes, WF_MAX_ARRAYS)))
+        if (!weft_notes_extend(context, &step->notes, snapshots_at(launch, extremes, WF_MAX_ARRAYS)))
             return WF_ERROR_MEMORY;
         take_snapshots(context, launch, extremes, call, false);
     }

@@ -193,6 +193,7 @@ static void hand_over(wf_context *context, struct slot *slot, bool accumulate)
                                   (struct place){result->buffer->bytes, &result->root});
     result->rewritten = (struct range){0, result->size};
     result->writes++;
+    storage_note_write(context, result, result->rewritten);
     if (!accumulate)
         result->ruined = NO_RANGE;
     if (result->wrapping) {
@@ -200,6 +201,8 @@ static void hand_over(wf_context *context, struct slot *slot, bool accumulate)
         found->is_blank = true; // so that it is not taken for a spare
         return;
     }
+    if (context->zeroes_at_once)
+        buffer_contents(context, found);
     weft_buffer_retire(context, result->buffer);
     result->buffer = found;
     slot->gradient = NULL;
@@ -226,8 +229,8 @@ static wf_status hand_over_results(struct pass *pass, bool accumulate)
 static wf_status check_tape(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count)
 {
     wf_context *context = tape->context;
-    if (tape->replay_failed)
-        return weft_fail(context, WF_ERROR_TAPE, "%s: the tape is spoiled, since its last replay failed", function);
+    if (tape->needs_replay)
+        return weft_fail(context, WF_ERROR_TAPE, "%s: %s", function, tape->needs_replay);
     for (const struct slot *slot = tape->slots; slot; slot = slot->next) {
         const struct storage *result = slot->storage->gradient;
         if (result && !slot->is_marked && !range_is_empty(slot->input))
@@ -258,16 +261,23 @@ static wf_status differentiate(const char *function, wf_tape *tape, const wf_see
                         .seeds = seeds,
                         .seed_count = seed_count,
                         .path = tape->observes ? WF_PATH_GENERAL : tape->context->path};
+    wf_context *context = tape->context;
+    bool is_batch = context->remote && tape->is_replaying;
+    if (is_batch)
+        context->remote->begin_batch(context);
+    context->clock++;
     wf_status status = sweep(&pass);
     if (status == WF_OK && pass.path == WF_PATH_FAST && ended_in_nan(&pass)) {
         drop_gradients(&pass);
         pass.path = WF_PATH_GENERAL;
-        status = sweep(&pass);
+        sweep(&pass);
     }
-    if (status == WF_OK)
-        status = hand_over_results(&pass, accumulate);
+    if (context->status == WF_OK)
+        hand_over_results(&pass, accumulate);
+    if (is_batch)
+        context->remote->end_batch(context);
     drop_gradients(&pass);
-    return status;
+    return context->status;
 }
 
 static wf_status check_output(const char *function, const char *name, const wf_tape *tape, const wf_array *output)

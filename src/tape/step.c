@@ -25,7 +25,9 @@ void weft_step_forget(wf_context *context, struct step *step)
     for (int k = 0; k < step->operand_count; k++)
         if (step->operands[k].saved.buffer)
             weft_unpin(context, &step->operands[k].saved);
-    vector_clear(context, &step->notes);
+    if (step->notes.bytes)
+        device_free(context, step->notes.bytes, step->notes.capacity);
+    step->notes = (struct vector){0};
 }
 
 void weft_step_destroy(wf_context *context, struct step *step)
@@ -58,7 +60,7 @@ static wf_status refresh_shadow(wf_tape *tape, const struct step *step, int inde
     if (range_is_empty(operand->read) && (operand->flags & OPERAND_COMPLETE))
         return WF_OK;
     struct layout region = region_of(step, index, false);
-    if (!weft_wrapping_differs(storage->wrapping, storage->buffer->bytes, &region))
+    if (!weft_wrapping_differs(context, storage->wrapping, storage->buffer->bytes, &region))
         return WF_OK;
     if (operand->array->is_real && range_meets(storage->slot->active, weft_layout_range(&region)))
         return weft_fail(context, WF_ERROR_TAPE,
@@ -78,8 +80,12 @@ static wf_status check_operands(wf_context *context, const struct step *step)
         struct storage *storage = operand->array->storage;
         if (storage->mapped || !range_is_empty(storage->ruined))
             TRY(weft_check_usable(step->name, operand->name, operand->array, operand->read));
-        if (storage->wrapping && !storage->wrapping->is_promised && context->tape)
+        if (storage_needs_shadow(storage) && context->tape && !storage->wrapping->has_brief_shadow)
             TRY(refresh_shadow(context->tape, step, k));
+        if (storage->wrapping && storage->wrapping->is_out_of_reach) {
+            struct layout region = region_of(step, k, false);
+            TRY(weft_storage_shadow_briefly(context, storage, &region));
+        }
         // A replay meets temporaries that have been released.
         if (!storage->buffer)
             storage->buffer = weft_buffer_create(context, storage->size, NULL);
@@ -152,6 +158,7 @@ static void note_write(wf_context *context, const struct step *step, int index)
     struct storage *storage = operand->array->storage;
     storage->rewritten = range_hull(storage->rewritten, operand->write);
     storage->writes++;
+    storage_note_write(context, storage, operand->write);
     if (!range_is_empty(storage->ruined) &&
         ((operand->flags & OPERAND_SOLID) ||
          ((operand->flags & OPERAND_COMPLETE) && range_contains(operand->write, storage->ruined))))
@@ -169,6 +176,7 @@ static wf_status bind_and_run(wf_context *context, struct step *step, bool is_re
     call.failed_midway = false;
     call.journaled = 0;
     uint64_t afresh = 0;
+    context->clock++;
     wf_status status = bind(context, step, &call, &afresh);
     if (status == WF_OK)
         status = step->type->run(context, step, &call);
@@ -187,7 +195,7 @@ static wf_status bind_and_run(wf_context *context, struct step *step, bool is_re
     return status;
 }
 
-wf_status weft_step_run(wf_context *context, struct step *step)
+static wf_status check_and_run(wf_context *context, struct step *step)
 {
     wf_tape *tape = context->tape;
     TRY(check_operands(context, step));
@@ -203,6 +211,17 @@ wf_status weft_step_run(wf_context *context, struct step *step)
     TRY(bind_and_run(context, step, true));
     weft_tape_commit(step, &activity);
     return WF_OK;
+}
+
+wf_status weft_step_run(wf_context *context, struct step *step)
+{
+    wf_status status = check_and_run(context, step);
+    for (int k = 0; context->remote && k < step->operand_count; k++) {
+        struct storage *storage = step->operands[k].array->storage;
+        if (storage->wrapping && storage->wrapping->has_brief_shadow)
+            weft_storage_unshadow(context, storage);
+    }
+    return status == WF_OK ? context->status : status;
 }
 
 wf_status weft_step_submit(wf_context *context, struct step *step)

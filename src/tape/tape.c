@@ -46,6 +46,7 @@ static void finish_run(wf_tape *tape)
         }
         weft_storage_unshadow(tape->context, storage);
     }
+    tape->ran_at = tape->context->clock;
     tape->context->tape = NULL;
     tape->pauses = 0;
 }
@@ -84,11 +85,11 @@ static wf_status tape_status(const wf_tape *tape)
     return tape ? tape->context->status : WF_ERROR_ARGUMENT;
 }
 
-static bool changed_unannounced(const struct slot *slot)
+static bool changed_unannounced(wf_context *context, const struct slot *slot)
 {
     const struct storage *storage = slot->storage;
     return storage_is_shadowed(storage) && !range_is_empty(slot->active) && range_is_empty(storage->ruined) &&
-           weft_wrapping_differs(storage->wrapping, storage->buffer->bytes, &storage->root);
+           weft_wrapping_differs(context, storage->wrapping, storage->buffer->bytes, &storage->root);
 }
 
 wf_status wf_tape_end(wf_tape *tape)
@@ -96,7 +97,7 @@ wf_status wf_tape_end(wf_tape *tape)
     if (!is_recording("wf_tape_end", tape))
         return tape_status(tape);
     for (const struct slot *slot = tape->slots; slot; slot = slot->next) {
-        if (changed_unannounced(slot)) {
+        if (changed_unannounced(tape->context, slot)) {
             weft_report(tape->context, WF_ERROR_TAPE,
                         "wf_tape_end: wrapped memory that carries a gradient changed unannounced");
             tape->is_spoiled = true;
@@ -176,7 +177,7 @@ static bool holds_last_result(const wf_tape *tape, const struct slot *slot)
         return false;
     if (!storage->wrapping || !slot->last.buffer)
         return true;
-    return !weft_wrapping_differs(storage->wrapping, slot->last.buffer->bytes, &storage->root);
+    return !weft_wrapping_differs(tape->context, storage->wrapping, slot->last.buffer->bytes, &storage->root);
 }
 
 static wf_status refuse_stale(const wf_tape *tape, const struct slot *slot)
@@ -224,19 +225,29 @@ static wf_status run_steps(wf_tape *tape)
     return WF_OK;
 }
 
-wf_status wf_replay(wf_tape *tape)
+void weft_tape_forget_run(wf_tape *tape)
 {
-    TRY(check_replay(tape));
     for (struct step *step = tape->last_step; step; step = step->previous)
         weft_step_forget(tape->context, step);
     for (struct slot *slot = tape->slots; slot; slot = slot->next)
         forget_run(tape->context, slot);
+}
+
+wf_status wf_replay(wf_tape *tape)
+{
+    TRY(check_replay(tape));
+    wf_context *context = tape->context;
+    weft_tape_forget_run(tape);
     weft_tape_claim_slots(tape);
     tape->is_replaying = true;
-    wf_status status = run_steps(tape);
-    tape->replay_failed = status != WF_OK;
+    if (context->remote)
+        context->remote->begin_batch(context);
+    run_steps(tape);
+    if (context->remote)
+        context->remote->end_batch(context);
+    tape->needs_replay = context->status == WF_OK ? NULL : REPLAY_FAILED;
     finish_run(tape);
-    return status;
+    return context->status;
 }
 
 static size_t tally(struct pin pin, uint64_t serial)

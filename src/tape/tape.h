@@ -40,11 +40,14 @@ struct wf_tape {
     int pauses;
     bool is_replaying;
     bool is_spoiled;            // it lacks something that happened
-    bool replay_failed;         // a later replay can mend this
+    const char *needs_replay; // why it has no run to differentiate, if so
+    uint64_t ran_at; // on the context's clock, when its last run ended
     bool observes;              // some step does
     const char *forbids_replay; // the reason, if there is one
     wf_tape_statistics stats;
 };
+
+#define REPLAY_FAILED "the tape is spoiled, since its last replay failed"
 
 static inline bool context_records(const wf_context *context)
 {
@@ -72,6 +75,9 @@ void weft_tape_claim_slots(wf_tape *tape);
 wf_status weft_tape_check_idle(const char *function, const wf_tape *tape);
 
 void weft_spoil_tapes(wf_context *context);
+
+// Lets go of all that the last run saved.
+void weft_tape_forget_run(wf_tape *tape);
 
 // How a step changes what carries a gradient.
 struct activity {

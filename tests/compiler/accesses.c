@@ -82,7 +82,7 @@ static void check(const pattern *self, const scene *given)
     }
     apply(self, given, given->x, y);
 
-    wf_context *context = wf_context_create("cpu");
+    wf_context *context = wf_context_create(NULL);
     wf_array *x = upload(context, self->dtype, n, given->x);
     wf_seed seed = {upload(context, self->dtype, n, unit), upload(context, self->dtype, n, given->weights)};
     wf_array *at = wf_from_host(context, WF_I32, WF_SHAPE(ROWS, n), given->at);

@@ -119,7 +119,7 @@ static void run(trial *self, double weight)
 {
     static double packed[MAX_ARITY * MAX_COUNT];
     int n = self->count;
-    wf_context *context = wf_context_create("cpu");
+    wf_context *context = wf_context_create(NULL);
     for (int k = 0; k < MAX_ARITY * n; k++)
         packed[k] = self->operands[k / n][k % n];
     wf_array *operands = upload(context, self, WF_SHAPE(MAX_ARITY, n), packed, MAX_ARITY * n);
@@ -252,7 +252,7 @@ static void check_scalars(trial *self)
     add_special_points(self);
     add_random_points(self, 8);
     run(self, 1);
-    wf_context *context = wf_context_create("cpu");
+    wf_context *context = wf_context_create(NULL);
     wf_array *result = wf_zeros(context, self->is_float ? WF_F32 : WF_F64, WF_SHAPE(1));
     for (int point = 0; point < self->count; point++) {
         double a = self->operands[0][point], b = self->operands[1][point], c = self->operands[2][point], got = 0;

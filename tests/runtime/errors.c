@@ -74,6 +74,7 @@ TEST(a_wild_index_fails_the_launch_and_spoils_its_tape)
     wf_tape *tape = wf_tape_begin(ctx, NULL);
     wf_array *loss = dot_of(x, x);
     gather(ctx, WF_SHAPE(3), x, INTS(0, 2000000000, -5), y);
+    wf_sync(ctx);
     assert_non_null(strstr(wf_error(ctx), "kernels.wf.c:"));
     assert_refused(0, WF_ERROR_KERNEL,
                    "gather: index 2000000000 is out of range for axis 0 of 'x', of extent 2, in thread (1)");

@@ -6,9 +6,18 @@ wf_context *ctx;
 int open_context(void **state)
 {
     (void)state;
-    ctx = wf_context_create("cpu");
+    static wf_context *keeper; // a GPU is slow to start again after its last context
+    if (on_gpu() && !keeper)
+        keeper = wf_context_create(NULL);
+    ctx = wf_context_create(NULL);
     wf_set_error_handler(ctx, NULL, NULL);
     return wf_sync(ctx) != WF_OK;
+}
+
+bool on_gpu(void)
+{
+    const char *device = getenv("WEFT_DEVICE");
+    return device && strncmp(device, "cuda", strlen("cuda")) == 0;
 }
 
 int close_context(void **state)

@@ -15,6 +15,8 @@ extern wf_context *ctx;
 int open_context(void **state);
 int close_context(void **state);
 
+bool on_gpu(void);
+
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define IN_CONTEXT(name) cmocka_unit_test_setup_teardown(name, open_context, close_context)
 

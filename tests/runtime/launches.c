@@ -33,7 +33,7 @@ static wf_array *index_array(void)
     return wf_from_host(ctx, WF_I32, WF_SHAPE(N), indices);
 }
 
-// Ends the tape, weighs `y`, and checks both arrays. A second pass must give the same bits.
+// Ends the tape, weighs `y`, and checks both arrays. On the CPU, a second pass must give the same bits.
 static void check(wf_tape *tape, wf_array *x, wf_array *y)
 {
     static double first[N + 1], second[N + 1];
@@ -47,7 +47,10 @@ static void check(wf_tape *tape, wf_array *x, wf_array *y)
     wf_replay(tape);
     wf_vjp(tape, &seed, 1, false);
     assert_ok(wf_read(wf_grad(x), second, bytes));
-    assert_memory_equal(first, second, bytes);
+    if (on_gpu())
+        assert_array(wf_grad(x), slopes, wf_array_count(x));
+    else
+        assert_memory_equal(first, second, bytes);
 }
 
 TEST(neighbouring_reads_cross_workers)

@@ -246,7 +246,7 @@ static void run_program(int seed)
 TEST(values_and_gradients_match_the_model)
 {
     const char *wanted = getenv("WEFT_RANDOM_PROGRAMS");
-    for (int seed = 0; seed < (wanted ? strtol(wanted, NULL, 10) : 1000); seed++) {
+    for (int seed = 0; seed < (wanted ? strtol(wanted, NULL, 10) : on_gpu() ? 100 : 1000); seed++) {
         run_program(seed);
         assert_false(close_context(NULL) || open_context(NULL));
     }

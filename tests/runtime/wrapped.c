@@ -80,7 +80,7 @@ TEST(a_promise_saves_nothing_until_a_map)
     wf_tape *tape = wf_tape_begin(ctx, NULL);
     wf_array *loss = dot_of(x, x);
     wf_tape_end(tape);
-    assert_int_equal(wf_tape_stats(tape).saved_bytes, 0);
+    assert_int_equal(wf_tape_stats(tape).saved_bytes, on_gpu() ? sizeof values : 0); // a GPU needs a copy to read
     *(double *)wf_map(first) = 7;
     assert_refused(wf_zero(x), WF_ERROR_ARGUMENT, "is mapped");
     assert_refused(wf_unmap(x), WF_ERROR_ARGUMENT, "not mapped");

@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <weft/cuda.h>
 
 enum { DIRECTIONS = 5 };
 static const double tolerance = 1e-3;
@@ -58,15 +59,6 @@ static void outcome_free(outcome *o)
 {
     for (int k = 0; k < o->gradient_count; k++)
         test_free(o->gradients[k]);
-}
-
-// Frees `again`.
-static void assert_same_bits(const outcome *first, outcome again)
-{
-    assert_memory_equal(&first->loss, &again.loss, sizeof again.loss);
-    for (int k = 0; k < again.gradient_count; k++)
-        assert_memory_equal(first->gradients[k], again.gradients[k], again.counts[k] * sizeof(float));
-    outcome_free(&again);
 }
 
 static double norm_of(const float *values, size_t count)
@@ -137,6 +129,19 @@ static void assert_agrees(const scene *s, const outcome *o, const expectation *e
     }
 }
 
+// The CPU gives the same bits again. On a GPU the order of sums varies. Frees `again`.
+static void assert_repeats(const scene *s, const outcome *first, outcome again, const expectation *e)
+{
+    if (wf_cuda_stream(s->ctx)) {
+        assert_agrees(s, &again, e);
+    } else {
+        assert_memory_equal(&first->loss, &again.loss, sizeof again.loss);
+        for (int k = 0; k < again.gradient_count; k++)
+            assert_memory_equal(first->gradients[k], again.gradients[k], again.counts[k] * sizeof(float));
+    }
+    outcome_free(&again);
+}
+
 // Records on other values of an input, so that a replay which kept anything of them shows.
 static outcome evaluate_by_replay(scene *s)
 {
@@ -167,10 +172,13 @@ static void check(const reference *r, bool is_large)
         if (k == 0)
             e = expect(r, &p, &first);
         assert_agrees(&s, &first, &e);
-        assert_same_bits(&first, evaluate(&s));
-        assert_same_bits(&first, evaluate_by_replay(&s));
+        assert_repeats(&s, &first, evaluate(&s), &e);
+        assert_repeats(&s, &first, evaluate_by_replay(&s), &e);
         outcome_free(&first);
+        bool uses_threads = !wf_cuda_stream(ctx);
         wf_context_destroy(ctx);
+        if (!uses_threads)
+            break;
     }
     expectation_free(&e);
     problem_free(&p);

@@ -26,22 +26,20 @@ typedef struct wf_cuda_fault {
 
 // What a context's launches share, in device memory. It starts as zeros.
 typedef struct wf_cuda_status {
-    uint32_t failed; // the stamp of the launch that failed
+    uint64_t failed; // the stamp of the launch that failed
     uint32_t lock;
     uint64_t lowest; // the complement of its lowest thread that failed
     wf_cuda_fault fault;
-    uint64_t printed; // words of `lines`, those that did not fit among them
+    uint64_t printed; // words of lines, those that did not fit among them
     uint64_t lost;    // lines that did not fit
 
     // Sums into one element, until the last block rounds them. A place is an offset plus 1.
     uint32_t finished_blocks;
     double totals[WF_CUDA_MAX_TOTALS];
     int64_t places[WF_CUDA_MAX_TOTALS];
-
-    // Each is a wf_cuda_line, then a type and 64 bits for each value.
-    uint64_t lines[WF_CUDA_PRINT_WORDS];
 } wf_cuda_status;
 
+// WF_CUDA_PRINT_WORDS words follow the status. Each line there is this, then 64 bits for each value, then their types.
 typedef struct wf_cuda_line {
     const wf_site *site;
     int64_t thread;
@@ -56,7 +54,8 @@ typedef struct wf_cuda_memory {
 
 typedef struct wf_cuda_work {
     wf_cuda_status *status;
-    uint32_t stamp; // not 0
+    volatile uint32_t *alert; // in host memory: set by a thread that fails or prints
+    uint64_t stamp; // not 0
     int grid_rank;
     int64_t threads, grid[WF_MAX_RANK];
     uint32_t reciprocal[WF_MAX_RANK], shift[WF_MAX_RANK]; // n / grid[a] is (high half of n * reciprocal + n) >> shift

@@ -13,7 +13,7 @@ template <int count> struct wf_arguments {
     wf_argument at[count];
 };
 
-template <int size> struct alignas(8) wf_bytes {
+template <int size> struct alignas(size % 8 ? size & -size : 8) wf_bytes {
     char at[size];
 };
 
@@ -42,6 +42,7 @@ WF_COLD void wf_report(const wf_cuda_work *work, const wf_argument *arrays, int 
                 status->fault.extent[a] = array < 0 ? 0 : arrays[array].extent[a];
             }
             status->failed = work->stamp;
+            *work->alert = 1;
         }
         __threadfence();
         atomicExch(&status->lock, 0U);
@@ -97,7 +98,7 @@ template <int rank, bool is_general> struct wf_thread {
     {
         if (has_stack)
             take_column();
-        uint32_t failed = work.status->failed;
+        uint64_t failed = work.status->failed;
         if (failed && !(is_forward && failed == work.stamp))
             number = work.threads;
     }
@@ -177,16 +178,18 @@ template <int rank, bool is_general> struct wf_thread {
     {
         constexpr int head = sizeof(wf_cuda_line) / sizeof(uint64_t);
         wf_cuda_status *status = work.status;
-        uint64_t start = atomicAdd((wf_u64_atomic *)&status->printed, head + used);
+        uint64_t *lines = (uint64_t *)(status + 1), start = atomicAdd((wf_u64_atomic *)&status->printed, head + used);
+        if (start == 0)
+            *work.alert = 1;
         if (start + head + used > WF_CUDA_PRINT_WORDS) {
             atomicAdd((wf_u64_atomic *)&status->lost, 1);
             if (start < WF_CUDA_PRINT_WORDS)
-                status->lines[start] = 0;
+                lines[start] = 0;
             return;
         }
-        *(wf_cuda_line *)&status->lines[start] = {work.sites + site, number, work.stamp};
+        *(wf_cuda_line *)&lines[start] = {work.sites + site, number, work.stamp};
         for (int k = 0; k < used; k++)
-            status->lines[start + head + k] = words.at[k];
+            lines[start + head + k] = words.at[k];
     }
 
     // ---- The stack and the journal

@@ -1,0 +1,21 @@
+# The CUDA device, which is part of libweft. It links nothing of CUDA's: the driver is loaded at run time.
+if(NOT WEFT_CUDA OR NOT WEFT_NVCC)
+  target_sources(weft PRIVATE absent.c)
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/absent\\.c$")
+target_sources(weft PRIVATE ${sources})
+target_include_directories(weft SYSTEM PRIVATE ${WEFT_CUDA_INCLUDE_DIRS} "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(weft PRIVATE ${CMAKE_DL_LIBS})
+
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cu)
+set(images "")
+foreach(source IN LISTS kernels)
+  cmake_path(GET source STEM stem)
+  list(APPEND images "${CMAKE_CURRENT_BINARY_DIR}/${stem}.image.h")
+  _weft_add_image(weft "${source}" "${CMAKE_CURRENT_BINARY_DIR}/${stem}.image.h" "-I${PROJECT_SOURCE_DIR}/src")
+endforeach()
+add_custom_target(weft_images DEPENDS ${images})
+add_dependencies(weft weft_images)
