@@ -8,3 +8,11 @@ add_dependencies(language_running weftc)
 foreach(name refusals files limits)
   weft_add_test(language_${name} SOURCES ${name}.c LIBRARIES language_running)
 endforeach()
+
+# Tests that launch kernels. These are large and run briefly, so they are built lightly, and two for one set only.
+list(APPEND WEFT_KERNEL_OPTIONS -O0)
+list(GET WEFT_RUNNABLE_SETS -1 WEFT_INSTRUCTION_SETS)
+add_compile_definitions(_GNU_SOURCE)
+weft_add_test(language_programs SOURCES programs.c KERNELS programs.wf.c)
+weft_add_test(language_library SOURCES library.c rows.c KERNELS library.wf.c)
+weft_add_test(language_features SOURCES features.c KERNELS features.wf.c EACH_ISA)

@@ -115,9 +115,10 @@ static void values_and_adjoints_are_printed(void **state)
     wf_array *x = wf_from_host(*state, WF_F32, WF_SHAPE(1), &(float){1.5F});
     wf_array *loss = wf_zeros(*state, WF_F32, WF_SHAPE(1));
     FILE *capture = tmpfile();
-    assert_non_null(capture);
     fflush(stdout);
     int terminal = dup(STDOUT_FILENO);
+    if (!capture || terminal < 0)
+        abort();
     dup2(fileno(capture), STDOUT_FILENO);
     wf_require_grad(x);
     wf_tape *tape = wf_tape_begin(*state, NULL);

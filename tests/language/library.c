@@ -182,23 +182,30 @@ static void expect_inverse(long double (*function)(long double), double x, doubl
         EXPECT_CLOSE((double)(slope * steepness), 1, 16 * epsilon * (1 + y * y), "its slope at %g", x);
 }
 
+// Arguments for erfinv and erfcinv, out to the ends of their domains.
+static row_inputs probabilities(bool in_double)
+{
+    row_inputs inputs = random_inputs(0, 1);
+    for (int row = 0; row < ROWS; row++) {
+        double *in = inputs.rows[row], depth = (double)row / (ROWS - 1);
+        double small = exp2(-depth * (in_double ? 1074 : 149));
+        double near_one = 1 - exp2(-1 - depth * (in_double ? 52 : 23));
+        const double choices[3][2] = {
+            {near_one, small}, {2 * in[0] - 1, 2 * in[1]}, {-sqrt(small), row % 2 ? 2 * near_one : small}};
+        for (int k = 0; k < 2; k++)
+            in[k] = in_double ? choices[row % 3][k] : (float)choices[row % 3][k];
+    }
+    return inputs;
+}
+
 static void inverse_error_functions(void **state)
 {
     (void)state;
     row_outputs weights = {0};
+    for (int row = 0; row < ROWS; row++)
+        weights.rows[row][0] = weights.rows[row][1] = 1;
     for (int in_double = 0; in_double < 2; in_double++) {
-        row_inputs inputs = random_inputs(0, 1), gradient;
-        for (int row = 0; row < ROWS; row++) {
-            double *in = inputs.rows[row], depth = (double)row / (ROWS - 1);
-            double small = exp2(-depth * (in_double ? 1074 : 149));
-            double near_one = 1 - exp2(-1 - depth * (in_double ? 52 : 23));
-            in[0] = row % 3 == 0 ? near_one : row % 3 == 1 ? 2 * in[0] - 1 : -sqrt(small);
-            in[1] = row % 3 == 0 ? small : row % 3 == 1 ? 2 * in[1] : row % 2 ? 2 * near_one : small;
-            for (int k = 0; k < 2; k++) {
-                in[k] = in_double ? in[k] : (float)in[k];
-                weights.rows[row][k] = 1;
-            }
-        }
+        row_inputs inputs = probabilities(in_double), gradient;
         row_outputs outputs = run_rows(ROW_KERNEL(inverse_errors), in_double, &inputs, &weights, &gradient);
         for (int row = 0; row < ROWS; row++)
             for (int k = 0; k < 2; k++)

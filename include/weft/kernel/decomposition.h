@@ -33,11 +33,17 @@ WF_FUNCTION WF_MATRIX wf_detail_jacobi(WF_MATRIX m, bool is_symmetric, WF_MATRIX
         *scale = wf_max(*scale, wf_abs(m[k / WF_SIZE][k % WF_SIZE]));
     WF_MATRIX image = m / *scale;
     *v = wf_diagonal((WF_VECTOR)1);
-    for (int sweep = 0; sweep < (WF_SIZE == 2 ? 2 : (int)WF_BY_PRECISION(4.0, 6.0)); sweep++) {
+    // The last sweep is one that meets only couplings of a few roundings.
+    bool is_settled = false;
+    for (int sweep = 0; sweep < 20 && !is_settled; sweep++) {
+        is_settled = true;
         WF_EACH_PAIR (p, q) {
-            WF_REAL gap =
-                wf_detail_coupling(image, *v, is_symmetric, q, q) - wf_detail_coupling(image, *v, is_symmetric, p, p);
+            WF_REAL first = wf_detail_coupling(image, *v, is_symmetric, p, p);
+            WF_REAL second = wf_detail_coupling(image, *v, is_symmetric, q, q), gap = second - first;
             WF_REAL twice = 2 * wf_detail_coupling(image, *v, is_symmetric, p, q);
+            WF_REAL yardstick = is_symmetric ? 1 : first * second;
+            if (twice * twice > WF_BY_PRECISION(1e-11, 1e-28) * yardstick + WF_TINY * WF_TINY)
+                is_settled = false;
             WF_REAL root = WF_MATH(sqrt)(gap * gap + twice * twice) + WF_TINY;
             WF_REAL tangent = twice / (gap + WF_MATH(copysign)(root, gap));
             WF_REAL cosine = 1 / WF_MATH(sqrt)(1 + tangent * tangent);

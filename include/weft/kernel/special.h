@@ -95,7 +95,8 @@ WF_FUNCTION WF_REAL wf_detail_tail_erfcinv(WF_REAL q)
         }
         return y;
     }
-    for (int k = 0; k < 2; k++) { // Newton's method on the logarithm, which is nearly a parabola
+    // Newton's method on the logarithm, which is nearly a parabola.
+    for (int k = 0; k < (int)WF_BY_PRECISION(2.0, 3.0); k++) {
         WF_REAL tail = WF_MATH(erfc)(y);
         y += (WF_MATH(log)(tail) + depth) * (tail / wf_detail_erf_slope(y));
     }

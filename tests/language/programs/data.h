@@ -35,7 +35,7 @@ PROGRAM(wide_integers)
     double sum = s / 3 + s % 3 + (s >> 1) + u / 7 % 1000 + (u >> 29) + ((unsigned)s < u);
     sum += (double)(big / 1000003 % 977) + (double)(big >> 33) + (double)(hash % 1009) + (double)(hash >> 60);
     sum += (double)u * 1e-9 + (double)hash * 1e-19 + (1ULL << (lane % 64) > u) + abs(s) + (double)labs(big) * 1e-10;
-    return x[u % INPUTS] * sum + x[hash & 3];
+    return (x[u % INPUTS] + 3 * x[hash & 3]) * sum;
 }
 
 PROGRAM(local_arrays)
