@@ -172,11 +172,13 @@ void weft_interpret(struct reference *reference, const struct program *program, 
     struct vector fetched = {0};
     if (starts && context->remote) {
         if (launch->kernel->traits & WF_KERNEL_REMEMBERS)
-            context->remote->recall(context, starts, (size_t)(count + launch->threads) * sizeof *starts, launch->threads, &fetched);
+            context->remote->recall(context, starts, (size_t)(count + launch->threads) * sizeof *starts,
+                                    launch->threads, &fetched);
         starts = (const int64_t *)fetched.bytes;
         count = (int64_t)(fetched.size / sizeof *starts) - launch->threads;
     }
-    bool is_reversed = !starts && reference->arithmetic.rounding % 2 && (launch->kernel->traits & WF_KERNEL_REMEMBERS);
+    bool is_reversed = !starts && reference->arithmetic.rounding % 2 &&
+                       (launch->kernel->traits & (WF_KERNEL_REMEMBERS | WF_KERNEL_ORDERED));
     for (int64_t turn = 0; turn < launch->threads && reference->context->status == WF_OK; turn++) {
         int64_t position = is_reversed ? launch->threads - 1 - turn : turn, rest = position;
         for (int g = WF_MAX_RANK - 1; g >= 0; rest /= launch->grid[g--])

@@ -231,7 +231,7 @@ static wf_status run_forward(wf_context *context, struct step *step, struct step
     bool is_watched = forward.checked || forward.journaled;
     forward.path = is_watched ? WF_PATH_GENERAL : context->path;
     forward.is_serial = is_watched || (launch->kernel->traits & WF_KERNEL_ORDERED);
-    if (step->has_adjoint && ((launch->kernel->traits & WF_KERNEL_REMEMBERS) || context->remote))
+    if ((launch->kernel->traits & WF_KERNEL_REMEMBERS) ? call->is_recorded : step->has_adjoint && context->remote)
         forward.memory = &step->notes;
     uint64_t filled = bind_forward(context, &forward, call), extremes = extreme_targets(launch);
     if (extremes) {

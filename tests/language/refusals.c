@@ -43,6 +43,7 @@ static const refusal refusals[] = {
     {"pointer to integer", KERNEL("a[0] = @(long)in;"), "pointer casts"},
     {"integer to pointer", KERNEL("a[0] = *@(float *)8;"), "pointer casts"},
     {"const cast away", KERNEL("float *p = (float *)in; @p[0] = 1;"), "'in' is const"},
+    {"atomic and plain", KERNEL("wf_atomic_add(&a[0], in[0]); @a[0] = in[1];"), "is used by a plain write here"},
     {"atomic on const", KERNEL("@wf_atomic_add(&in[0], 1);"), "'in' is const"},
     {"write to a table", "static const int t[2] = {1, 2};\n" KERNEL("int *p = t; @*p = 3;"), "'t' is const"},
     {"global", "float g;\n" KERNEL("a[0] = @g;"), "must be const"},

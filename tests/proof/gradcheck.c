@@ -119,6 +119,14 @@ TEST(narrow_types_slots_and_the_library_agree)
     assert_values(loss, report.loss);
 }
 
+TEST(slots_are_followed_in_a_launch_without_an_adjoint)
+{
+    wf_array *x = marked(DOUBLES(1, 2, 4, 8, 16, 32)), *y = zeros(6);
+    wf_tape *tape = wf_tape_begin(ctx, NULL);
+    two_slots(ctx, WF_SHAPE(3), DOUBLES(2, 3, 5), INTS(0, 0), y);
+    assert_ok(check(tape, dot_of(x, y)));
+}
+
 TEST(it_starts_from_the_first_contents_and_changes_nothing)
 {
     wf_array *x = marked(filled(WF_SHAPE(100), 2)), *head = wf_slice(x, 0, 0, 3, 1);
@@ -175,6 +183,7 @@ int main(void)
         IN_CONTEXT(an_infinite_slope_is_a_kink),
         IN_CONTEXT(the_conventions_at_kinks_and_ties_agree),
         IN_CONTEXT(narrow_types_slots_and_the_library_agree),
+        IN_CONTEXT(slots_are_followed_in_a_launch_without_an_adjoint),
         IN_CONTEXT(it_starts_from_the_first_contents_and_changes_nothing),
         IN_CONTEXT(a_tape_that_cannot_be_run_again_is_refused),
     };

@@ -42,7 +42,7 @@ const rule rules[] = {
 
     {'3', 3, 0, "v"}, {'3', 3, 0, "w"}, {'3', 6, 0, "`l"}, {'3', 2, INNER, "((wf_vec3@){`r, `r, `r})"},
     {'3', 3, INNER, "(`3 + `3)"}, {'3', 3, INNER, "(`3 * `r)"}, {'3', 2, INNER, "(`3 * `3)"},
-    {'3', 2, INNER, "wf_cross(`3, `3)"}, {'3', 1, INNER, "wf_normalize(`3 + 0.123$)"}, {'3', 1, INNER, "`3.yyx"},
+    {'3', 2, INNER, "wf_cross(`3, `3)"}, {'3', 1, INNER, "wf_normalize(`3 + 0.123$)"}, {'3', 1, INNER, "(-`3.yyx)"},
     {'3', 2, INNER | BRANCHES, "(`b ? `3 : `3)"}, {'3', 1, INNER | KINKS, "wf_max(`3, `3)"},
 
     {'m', 4, 0, "m"}, {'m', 5, 0, "`l"}, {'m', 2, INNER, "(`m * `m)"}, {'m', 2, INNER, "(`m + `m * `r)"},
