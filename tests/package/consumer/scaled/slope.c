@@ -1,6 +1,7 @@
 // Prints the slope of the kernel `scale`. It is both C and C++.
 #include "scale.wf.h"
 #include <stdio.h>
+#include <weft/check.h>
 
 int main(void)
 {
@@ -10,6 +11,7 @@ int main(void)
     wf_tape *tape = wf_tape_begin(ctx, NULL);
     scale(ctx, WF_SHAPE(1), x);
     wf_tape_end(tape);
+    wf_gradcheck(tape, x, NULL, NULL);
     wf_backward(tape, x);
 
     float slope;
