@@ -69,39 +69,30 @@ static void describe_access(emitter *self, const ir_instruction *access)
                can_be_watched ? access->memory->array : -1, access->memory->element_size);
 }
 
-// Declares the offsets of the lanes, one variable for each part, and returns the stem of their names. The fast paths
-// need those of idle lanes to be harmless.
-static const char *share_offsets(emitter *self, const ir_instruction *access, bool is_general)
+// The variable with the offsets of a scattered access.
+static const char *share_offsets(emitter *self, const ir_instruction *access)
 {
-    const char *key = TEXT(self, "%s %s", offsets_of(self, access, 0), is_general ? "" : self->mask);
-    const char *stem = find_shared(self, key), *idle = "0";
-    if (stem)
-        return stem;
-    stem = TEXT(self, "offsets%d", access->id);
-    LIST_ADD(self->arena, self->shared, (shared_text){key, stem});
-    for (int part = 0; part < self->parts; part++) {
-        const char *name = TEXT(self, "%s%s", stem, part_suffix(self, part));
-        write_line(self, "const wf_i64v %s_bytes = %s;", name, offsets_of(self, access, part));
-        idle = TEXT(self, "wf_first_offset(%s_bytes, %s, %s)", name, mask_of(self, part), idle);
+    const char *arguments = TEXT(self, "%s, %s", word_offsets_of(self, access), self->mask);
+    const char *name = find_shared(self, arguments);
+    if (!name) {
+        name = TEXT(self, "offsets%d", access->id);
+        write_line(self, "const wf_offsets %s = wf_offsets_of(%s);", name, arguments);
+        LIST_ADD(self->arena, self->shared, (shared_text){arguments, name});
     }
-    for (int part = 0; !is_general && part < self->parts; part++) {
-        const char *name = TEXT(self, "%s%s", stem, part_suffix(self, part));
-        write_line(self, "wf_i64h %s_room[2];", name);
-        write_line(self, "const wf_offsets %s = WF_OFFSETS(%s_room, %s_bytes, %s, %s);", name, name, name,
-                   mask_of(self, part), idle);
-    }
-    return stem;
+    return name;
 }
 
-static void emit_general(emitter *self, const ir_instruction *access, int part, const char *offsets)
+static void emit_general(emitter *self, const ir_instruction *access)
 {
+    describe_access(self, access);
+    write_line(self, "const wf_i64v bytes%d = %s;", access->id, offsets_of(self, access, 0));
     write_line(self,
-               "if (!wf_access_lanes(%s, &access%d, &(wf_address){%s, %s, %s, (const int64_t *)&%s_bytes}, %s, %s, "
-               "%s)) return false;",
-               group_of(self, part, mask_of(self, part)), access->id, pointer_of(self, access, true),
-               pointer_of(self, access, false), displacement_of(self, access, part), offsets,
-               access->opcode == IR_LOAD ? "NULL" : all_written(self, access, part),
-               access->results.count ? loaded(self, access, part) : "NULL", access->journaled ? "&journal" : "NULL");
+               "if (!wf_access_lanes(%s, &access%d, &(wf_address){%s, %s, %s, (const int64_t *)&bytes%d}, %s, %s, %s)) "
+               "return false;",
+               group_of(self, 0, self->mask), access->id, pointer_of(self, access, true),
+               pointer_of(self, access, false), displacement_of(self, access, 0), access->id,
+               access->opcode == IR_LOAD ? "NULL" : all_written(self, access, 0),
+               access->results.count ? loaded(self, access, 0) : "NULL", access->journaled ? "&journal" : "NULL");
 }
 
 // `further` is more text of the addresses.
@@ -119,20 +110,23 @@ static void emit_run(emitter *self, const ir_instruction *access, int part, cons
                    access->opcode == IR_UPDATE ? "true" : "false", tail);
 }
 
-static void emit_scattered(emitter *self, const ir_instruction *access, int part, const char *offsets)
+static void emit_scattered(emitter *self, const ir_instruction *access, const char *offsets)
 {
-    const char *source = address_of(self, access, part, false), *layout = layout_of(self, access);
+    const char *source = address_of(self, access, 0, false), *layout = layout_of(self, access);
     if (is_often_run(self, access)) {
-        write_line(self, "if (wf_are_steady(%s, %d))", offsets, access->memory->element_size);
-        emit_run(self, access, part, TEXT(self, " + wf_first_i64v(%s.lanes)", offsets), ir_access_width(access));
+        write_line(self, "if (wf_are_steady(%s, %d))", offsets, access->memory->element_size / 4);
+        emit_run(self, access, 0, TEXT(self, " + 4 * (wf_i64)%s.lanes[0]", offsets), ir_access_width(access));
         write_line(self, "else");
+    } else if (access->opcode == IR_LOAD && regular_step(self, access)) {
+        write_line(self, "if (!WF_UNLIKELY(!wf_all(%s))) wf_gather_regular(%s, %s, %d, %s); else", self->mask,
+                   loaded(self, access, 0), source, (int)regular_step(self, access) / 4, layout);
     }
     if (access->opcode == IR_LOAD)
-        write_line(self, "wf_gather(%s, %s, %s, %s);", loaded(self, access, part), source, offsets, layout);
+        write_line(self, "wf_gather(%s, %s, %s, %s);", loaded(self, access, 0), source, offsets, layout);
     else
-        write_line(self, "wf_scatter(%s, %s, %s, %s, %s, %s, %s);", all_written(self, access, part),
-                   address_of(self, access, part, true), source, access->opcode == IR_UPDATE ? "true" : "false",
-                   offsets, mask_of(self, part), layout);
+        write_line(self, "wf_scatter(%s, %s, %s, %s, %s, %s, %s);", all_written(self, access, 0),
+                   address_of(self, access, 0, true), source, access->opcode == IR_UPDATE ? "true" : "false", offsets,
+                   self->mask, layout);
 }
 
 static void emit_narrow(emitter *self, const ir_instruction *access, int part)
@@ -215,10 +209,8 @@ void emit_access(emitter *self, const ir_instruction *access)
     }
     for (int part = 0; access->results.count && part < self->parts; part++)
         write_line(self, "wf_%sv %s[%d] = {0};", moved_type(access), loaded(self, access, part), access->results.count);
-    if (way == ROUTE_GENERAL)
-        describe_access(self, access);
-    if (way == ROUTE_GENERAL || way == ROUTE_SCATTERED)
-        offsets = share_offsets(self, access, way == ROUTE_GENERAL);
+    if (way == ROUTE_SCATTERED)
+        offsets = share_offsets(self, access);
     if (guard)
         open_block(self, TEXT(self, "if (%s)", guard));
     if (way == ROUTE_RUN || way == ROUTE_SCATTERED)
@@ -227,14 +219,15 @@ void emit_access(emitter *self, const ir_instruction *access)
         emit_uniform_sum(self, access);
     else if (way == ROUTE_SUM)
         emit_kept_sum(self, access);
+    else if (way == ROUTE_GENERAL)
+        emit_general(self, access);
+    else if (way == ROUTE_SCATTERED)
+        emit_scattered(self, access, offsets);
     for (int part = 0; part < self->parts; part++) {
         if (way == ROUTE_RUN)
             emit_run(self, access, part, "", run_stride(self, access));
         else if (way == ROUTE_NARROW)
             emit_narrow(self, access, part);
-        else if (offsets)
-            (way == ROUTE_GENERAL ? emit_general : emit_scattered)(
-                self, access, part, TEXT(self, "%s%s", offsets, part_suffix(self, part)));
     }
     if (guard)
         close_block(self);
@@ -278,6 +271,20 @@ void emit_table(emitter *self, const ir_memory *table, wf_scalar stored)
     fputs("};\n", self->out);
 }
 
+// Leaves to the general path the launches whose scattered accesses go to an array of many gigabytes.
+static void emit_reach_tests(emitter *self)
+{
+    uint64_t tested = 0;
+    IR_WALK (access, self->function) {
+        if (!ir_is_access(access) || access->memory->space == IR_LOCAL || access->memory->space == IR_TABLE ||
+            (tested & ir_array_bit(access->memory)) || route_of(self, access) != ROUTE_SCATTERED ||
+            regular_step(self, access))
+            continue;
+        tested |= ir_array_bit(access->memory);
+        write_line(self, "if (!%s) return %s(work);", reach_test(self, access), self->general_name);
+    }
+}
+
 void emit_memory_prologue(emitter *self)
 {
     const ir_kernel *kernel = self->compiled->kernel;
@@ -285,6 +292,7 @@ void emit_memory_prologue(emitter *self)
     LIST(const ir_memory *) locals = {0};
     for (int k = 0; k < kernel->arrays.count; k++)
         declare_array(self, kernel->arrays.items[k]);
+    emit_reach_tests(self);
     IR_WALK (access, self->function) {
         if (!ir_is_access(access))
             continue;

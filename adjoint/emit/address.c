@@ -2,9 +2,10 @@
 #include "emit/address.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <weft/cpu/general.h>
 
-enum { MAX_RUN_STRIDE = 4, MAX_INDEX_DEPTH = 6 };
+enum { MAX_RUN_STRIDE = 4, MAX_INDEX_DEPTH = 6, MAX_SCATTERED_SHIFT = 16, MAX_LANE_STEP = 1 << 20 };
 
 wf_scalar stored_scalar(const ir_instruction *access)
 {
@@ -124,7 +125,7 @@ route route_of(const emitter *self, const ir_instruction *access)
         access->opcode == IR_UPDATE && (access->update != IR_ADD || access->results.count ||
                                         (access->memory->space == IR_ARRAY &&
                                          (self->compiled->arrays[access->memory->array].traits & WF_ARRAY_SHARED)));
-    if (self->general || is_atomic || (size < 4 ? 4 : size) * ir_access_width(access) > 4 * WF_MAX_SCATTERED_WORDS)
+    if (self->general || is_atomic || llabs(lane_step(self, access)) > MAX_LANE_STEP || (size < 4 ? 4 : size) * ir_access_width(access) > 4 * WF_MAX_SCATTERED_WORDS)
         return ROUTE_GENERAL;
     if (size < 4)
         return access->opcode == IR_UPDATE || access->journaled ? ROUTE_GENERAL : ROUTE_NARROW;
@@ -161,11 +162,9 @@ const char *pointer_of(const emitter *self, const ir_instruction *access, bool w
 
 // Takes the constant out of an index, so that neighbouring accesses share the rest of their address. That is safe if
 // the sum cannot wrap, or would then fail its check.
-static ir_value *root_of(ir_value *index, int64_t *constant)
-{
-    ir_value *root = ir_split_index(index, constant);
-    if (!root || *constant > 0 || ir_made_by(root, IR_THREAD))
-        return root;
+static ir_value *root_of(const emitter *self, const ir_instruction *access, int axis, int64_t *constant) { ir_value *index = access->operands.items[axis], *root = ir_split_index(index, constant);
+bool is_near = !is_scattered(self, access, axis) || (axis < access->memory->rank && llabs(*constant) <= MAX_SCATTERED_SHIFT);
+if (!root || (is_near && (*constant > 0 || ir_made_by(root, IR_THREAD)))) return root;
     *constant = 0;
     return ir_unchecked(index);
 }
@@ -176,7 +175,7 @@ const char *displacement_of(const emitter *self, const ir_instruction *access, i
     const char *sum = part && is_run ? TEXT(self, "%" PRId64 " * WF_LANES", part * lane_step(self, access)) : NULL;
     for (int axis = 0; axis <= access->memory->rank; axis++) {
         int64_t constant = 0;
-        const ir_value *root = root_of(access->operands.items[axis], &constant);
+        const ir_value *root = root_of(self, access, axis, &constant);
         const char *factor =
             root && !is_scattered(self, access, axis) ? TEXT(self, "(wf_i64)%s", value_text(self->arena, root)) : NULL;
         if (constant)
@@ -203,9 +202,31 @@ const char *offsets_of(const emitter *self, const ir_instruction *access, int pa
         if (!is_scattered(self, access, axis))
             continue;
         const char *term = TEXT(self, "wf_mul_i64v(%s, wf_splat_i64v(%s))",
-                                wide_lanes_of(self, root_of(access->operands.items[axis], &constant), part),
+                                wide_lanes_of(self, root_of(self, access, axis, &constant), part),
                                 stride_of(self, access, axis));
         sum = sum ? TEXT(self, "wf_add_i64v(%s, %s)", sum, term) : term;
     }
     return sum;
+}
+
+const char *word_offsets_of(const emitter *self, const ir_instruction *access)
+{
+    int64_t constant = 0;
+    const char *sum = TEXT(self, "wf_ramp_u32v(0, %" PRIu32 "U)", (uint32_t)(lane_step(self, access) / 4));
+    for (int axis = 0; axis <= access->memory->rank; axis++) {
+        if (!is_scattered(self, access, axis))
+            continue;
+        const ir_value *root = root_of(self, access, axis, &constant);
+        const char *index = TEXT(self, "wf_u32_of_%sv(%s)", ir_type_name(root->type), lanes_of(self, root, 0));
+        if (axis < access->memory->rank)
+            sum = TEXT(self, "%s + %s * (wf_u32)(%s / 4)", sum, index, stride_of(self, access, axis));
+        else
+            sum = TEXT(self, "%s + (wf_u32v)((wf_i32v)%s >> 2)", sum, index);
+    }
+    return TEXT(self, "(wf_i32v)(%s)", sum);
+}
+
+const char *reach_test(const emitter *self, const ir_instruction *access)
+{
+    return TEXT(self, "wf_is_within_reach(arrays[%d].extent[0], %s)", access->memory->array, stride_of(self, access, 0));
 }

@@ -36,4 +36,8 @@ const char *address_of(const emitter *self, const ir_instruction *access, int pa
 // A vector of the further bytes to each lane.
 const char *offsets_of(const emitter *self, const ir_instruction *access, int part);
 
+// The same for ROUTE_SCATTERED, in 32-bit words, and the condition under which that is enough for an array.
+const char *word_offsets_of(const emitter *self, const ir_instruction *access);
+const char *reach_test(const emitter *self, const ir_instruction *access);
+
 #endif

@@ -11,6 +11,7 @@ void emit_cpu_preamble(FILE *out)
           "// -ffp-contract=off -fwrapv -fno-strict-aliasing.\n"
           "#include <weft/cpu/lanes.h>\n\n"
           "#pragma GCC diagnostic ignored \"-Wunused-variable\"\n"
+"#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
           "#pragma GCC diagnostic ignored \"-Wunused-but-set-variable\"\n"
           "#pragma GCC diagnostic ignored \"-Wmissing-braces\"\n"
           "#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"\n",
@@ -98,13 +99,14 @@ static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_fu
                     .guards = is_forward ? NULL : find_guards(compiled, function),
                     .observed = ir_observed_memories(function),
                     .general = general,
+ .general_name = arena_format(kernel->arena, "%s_general_%s", kernel->symbol, role),
                     .mask = "active",
                     .position = kernel->position};
     self.parts = choose_parts(&self);
     find_windows(&self);
     find_streams(&self);
     fputc('\n', out);
-    open_block(&self, TEXT(&self, "static bool %s_%s(wf_work *work)", kernel->symbol, role));
+    open_block(&self, TEXT(&self, "static bool %s_%s%s(wf_work *work)", kernel->symbol, general ? "general_" : "", role));
     emit_prologue(&self);
     emit_threads(&self);
     emit_memory_epilogue(&self);
@@ -113,17 +115,20 @@ static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_fu
     return self.parts;
 }
 
+static int emit_paths(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role)
+{
+    emit_function(out, compiled, function, role, true);
+    return emit_function(out, compiled, function, role, false);
+}
+
 void emit_cpu(FILE *out, const compiled_kernel *compiled)
 {
     const char *symbol = compiled->kernel->symbol;
-    int parts = emit_function(out, compiled, compiled->forward, "forward", false);
-    emit_function(out, compiled, compiled->forward, "general_forward", true);
-    if (compiled->adjoint) {
-        emit_function(out, compiled, compiled->adjoint, "adjoint", false);
-        emit_function(out, compiled, compiled->adjoint, "general_adjoint", true);
-    }
+    int parts = emit_paths(out, compiled, compiled->forward, "forward");
+    if (compiled->adjoint)
+        emit_paths(out, compiled, compiled->adjoint, "adjoint");
     if (compiled->count_ties)
-        emit_function(out, compiled, compiled->count_ties, "count_ties", false);
+        emit_paths(out, compiled, compiled->count_ties, "count_ties");
     fprintf(out, "\nconst wf_cpu_code WF_CODE(%s) = {\n    .width = %d * WF_LANES,\n", symbol, parts);
     fprintf(out, "    .forward = {%s_forward, %s_general_forward},\n", symbol, symbol);
     if (compiled->adjoint)

@@ -22,6 +22,7 @@ typedef struct emitter {
     const bool *observed;   // by memory
     const uint64_t *guards; // NULL in a forward function
     bool general;
+ const char *general_name; // of the same function on the general path
     int parts;           // vectors that run together, to hide each other's latency
     int64_t locals_size; // in bytes for each lane of a vector
     int indent;
@@ -73,7 +74,7 @@ void emit_pop(emitter *self, const ir_instruction *pop);
 void emit_frame(emitter *self, const ir_instruction *push);
 
 // access.c
-// Whether an access goes to unrelated places in different lanes.
+// Whether an access goes to unrelated places in different lanes. A function that has one runs in one part.
 bool is_indirect(const emitter *self, const ir_instruction *access);
 // The condition under which an adjoint does the access, or NULL.
 const char *guard_of(const emitter *self, const ir_instruction *access);

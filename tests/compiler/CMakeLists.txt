@@ -4,3 +4,4 @@ weft_add_test(compiler_integers SOURCES integers.c KERNELS integers.wf.c EACH_IS
 weft_add_test(compiler_accesses SOURCES accesses.c KERNELS accesses.wf.c EACH_ISA)
 weft_add_test(compiler_narrow SOURCES narrow.c KERNELS narrow.wf.c EACH_ISA)
 weft_add_test(compiler_sums SOURCES sums.c KERNELS sums.wf.c EACH_ISA)
+weft_add_test(compiler_far SOURCES far.c KERNELS far.wf.c)

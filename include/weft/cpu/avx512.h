@@ -50,6 +50,7 @@ WF_INLINE wf_boolv wf_mask_of_words(wf_i32v words) { return _mm512_movepi32_mask
 WF_INLINE wf_i32v wf_blend32(wf_boolv mask, wf_i32v yes, wf_i32v no) { return (wf_i32v)_mm512_mask_blend_ps(mask, (__m512)no, (__m512)yes); }
 WF_INLINE wf_i64h wf_blend64(wf_boolh mask, wf_i64h yes, wf_i64h no) { return (wf_i64h)_mm512_mask_blend_pd(mask, (__m512d)no, (__m512d)yes); }
 WF_INLINE wf_i32v wf_permute(wf_i32v a, wf_i32v b, wf_i32v index) { return (wf_i32v)_mm512_permutex2var_ps((__m512)a, (__m512i)index, (__m512)b); }
+WF_INLINE wf_i32v wf_reorder(wf_i32v a, wf_i32v index) { return (wf_i32v)_mm512_permutexvar_ps((__m512i)index, (__m512)a); }
 WF_INLINE wf_i32v wf_load_words(const char *address, wf_boolv mask) { return (wf_i32v)_mm512_maskz_loadu_ps(mask, address); }
 WF_INLINE void wf_store_words(char *address, wf_boolv mask, wf_i32v words) { _mm512_mask_storeu_ps(address, mask, (__m512)words); }
 // clang-format on
@@ -58,6 +59,14 @@ WF_INLINE wf_f32v wf_join_quads(const wf_quad *quads)
 {
     __m512 low = _mm512_castps256_ps512(_mm256_set_m128(quads[1], quads[0]));
     return _mm512_insertf32x4(_mm512_insertf32x4(low, quads[2], 2), quads[3], 3);
+}
+
+WF_INLINE wf_quad wf_quad_of(wf_f32v a, int index)
+{
+    return index == 0   ? (wf_quad)_mm512_castps512_ps128(a)
+           : index == 1 ? (wf_quad)_mm512_extractf32x4_ps(a, 1)
+           : index == 2 ? (wf_quad)_mm512_extractf32x4_ps(a, 2)
+                        : (wf_quad)_mm512_extractf32x4_ps(a, 3);
 }
 
 WF_INLINE wf_quad wf_sum_quads(wf_f32v a)

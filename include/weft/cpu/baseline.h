@@ -60,6 +60,11 @@ WF_INLINE wf_i32v wf_permute(wf_i32v a, wf_i32v b, wf_i32v index)
 #endif
 }
 
+WF_INLINE wf_i32v wf_reorder(wf_i32v a, wf_i32v index)
+{
+    return wf_permute(a, a, index);
+}
+
 WF_OUTLINE wf_i32v wf_load_words(const char *address, wf_boolv mask)
 {
     wf_i32v words = {0};
@@ -77,10 +82,16 @@ WF_OUTLINE void wf_store_words(char *address, wf_boolv mask, wf_i32v words)
 }
 
 // Sets words[c] to the c-th word at each lane's offset, for c below `count`, which is 1, 2 or 4.
-WF_INLINE void wf_gather_words(wf_i32v *words, const char *base, const volatile int64_t *offsets, int count)
+WF_INLINE void wf_gather_words(wf_i32v *words, const char *base, wf_offsets offsets, int count)
 {
     WF_UNROLLED (c, count)
-        words[c] = WF_BY_LANE(i32v, WF_LANES, ((const wf_i32 *)(base + offsets[k]))[c]);
+        words[c] = WF_BY_LANE(i32v, WF_LANES, ((const wf_i32 *)(base + wf_offset(offsets, k)))[c]);
+}
+
+WF_INLINE wf_quad wf_quad_of(wf_f32v a, int index)
+{
+    (void)index;
+    return a;
 }
 
 // The sums over the lanes of four vectors.

@@ -79,6 +79,12 @@ WF_INLINE int64_t wf_most(wf_i64v counts, wf_boolv mask)
     return most;
 }
 
+// Whether 32-bit offsets reach all of an array, and the few rows before it that a shifted index may start from.
+WF_INLINE bool wf_is_within_reach(int64_t rows, int64_t row_bytes)
+{
+    return (double)(rows + 64) * (double)row_bytes < 0x1.8p32;
+}
+
 WF_INLINE bool wf_reserve(wf_work *work, wf_scratch *scratch, size_t bytes)
 {
     return !WF_UNLIKELY(bytes > scratch->capacity) || work->grow(work, scratch, bytes);

@@ -44,7 +44,7 @@ WF_INLINE wf_boolv wf_run_mask(wf_boolv mask, int words, int count, int stride, 
     if (words * stride == 1)
         return mask;
     wf_i32v scalars = wf_run_scalars(words, index), lanes = wf_words_of_mask(mask);
-    return wf_mask_of_words(wf_permute(lanes, lanes, scalars / stride) & (scalars % stride < count));
+    return wf_mask_of_words(wf_reorder(lanes, scalars / stride) & (scalars % stride < count));
 }
 
 // Whether to spare a run its masks. A masked access misses the cache far more slowly than a plain one, and some
@@ -61,6 +61,11 @@ WF_INLINE wf_i32v wf_run_register(const wf_i32v *values, int words, int count, i
     if (stride == 1)
         return values[index];
     wf_i32v halves[4], scalars = wf_run_scalars(words, index % stride);
+    if (words == 1 && stride == 4 && count > 2) { // in two rounds, the first of which two registers share
+        wf_i32v pairs = WF_IOTA % 2 * WF_LANES + WF_IOTA / 2 + index / 2 * WF_HALF, lane = scalars / 4 % WF_HALF;
+        return wf_permute(wf_permute(values[0], values[1], pairs), wf_permute(values[2], values[count - 1], pairs),
+                          WF_IOTA / 2 % 2 * WF_LANES + 2 * lane + WF_IOTA % 2);
+    }
     WF_UNROLLED (c, count)
         halves[c] = values[c * words + index / stride];
     return wf_pick(halves, count, scalars % stride * WF_LANES + scalars / stride * words + WF_IOTA % words);
@@ -96,7 +101,13 @@ WF_INLINE void wf_load_run(void *values, const char *address, wf_boolv mask, wf_
             run[r] = wf_load_words(address + (ptrdiff_t)r * WF_BYTES, wf_run_mask(mask, words, count, stride, r));
     WF_UNROLLED (r, count * words) {
         wf_i32v index = (WF_IOTA / words * stride + r / words) * words + WF_IOTA % words;
-        ((wf_i32v *)values)[r] = stride == 1 ? run[r] : wf_pick(&run[r % words ? stride : 0], stride, index);
+        if (words == 1 && stride == 4 && count > 1) { // in two rounds, as above
+            wf_i32v pairs = WF_IOTA / 2 * 4 + WF_IOTA % 2 + r / 2 * 2;
+            ((wf_i32v *)values)[r] =
+                wf_permute(wf_permute(run[0], run[1], pairs), wf_permute(run[2], run[3], pairs), 2 * WF_IOTA + r % 2);
+        } else {
+            ((wf_i32v *)values)[r] = stride == 1 ? run[r] : wf_pick(&run[r % words ? stride : 0], stride, index);
+        }
     }
 }
 
@@ -123,33 +134,29 @@ WF_INLINE void wf_write_run(const void *values, char *address, const char *sourc
     }
 }
 
-#define WF_MOVE_PIECE(bytes)                                         \
-    do {                                                             \
-        wf_u32 __attribute__((vector_size(bytes))) piece, old;       \
-        memcpy(&piece, from + done, bytes);                          \
-        memcpy(&old, (adds ? source : from) + done, bytes);          \
-        piece = adds ? WF_ADD_AS(scalar, bytes, old, piece) : piece; \
-        memcpy(to + done, &piece, bytes);                            \
-        done += (bytes);                                             \
-    } while (0)
-
-// Stores up to 16 bytes, plus those at `source` if it `adds`. It goes in pieces that touch nothing else and that a
-// later load can be forwarded from.
-WF_INLINE void wf_move_row(char *to, const char *from, const char *source, bool adds, wf_scalar scalar, int bytes)
+// Stores up to 16 bytes of a row, plus those at `source` if it `adds`. It goes in pieces that touch nothing else, and
+// that a later load can be forwarded from.
+WF_INLINE void wf_move_row(char *to, wf_quad row, const char *source, bool adds, wf_scalar scalar, int bytes)
 {
-    int done = 0;
-    if (bytes == 16)
-        WF_MOVE_PIECE(16);
-    else if (bytes >= 8)
-        WF_MOVE_PIECE(8);
-    if (done == bytes)
+    typedef WF_VECTOR(double, 16) pair;
+    wf_quad old = {0};
+    if (bytes == 16) {
+        memcpy(&old, source, 16);
+        row = adds ? WF_ADD_AS(scalar, 16, old, row) : row;
+        memcpy(to, &row, 16);
         return;
-    if (!adds)
-        memcpy(to + done, from + done, 4);
-    else if (scalar == WF_SCALAR_F32)
-        *(wf_f32 *)(to + done) = *(const wf_f32 *)(source + done) + *(const wf_f32 *)(from + done);
+    }
+    if (bytes >= 8) {
+        old = (wf_quad)(pair){*(const double *)source, 0};
+        *(double *)to = ((pair)(adds ? WF_ADD_AS(scalar, 16, old, row) : row))[0];
+    }
+    int last = bytes / 4 - 1;
+    if (bytes == 8)
+        return;
+    if (scalar == WF_SCALAR_F32)
+        ((wf_f32 *)to)[last] = adds ? ((const wf_f32 *)source)[last] + row[last] : row[last];
     else
-        *(wf_u32 *)(to + done) = *(const wf_u32 *)(source + done) + *(const wf_u32 *)(from + done);
+        ((wf_u32 *)to)[last] = (adds ? ((const wf_u32 *)source)[last] : 0) + ((WF_VECTOR(wf_u32, 16))row)[last];
 }
 
 WF_INLINE double wf_sum_lanes(wf_f64v a)
@@ -176,7 +183,7 @@ WF_INLINE void wf_add_across(const void *values, char *address, wf_scalar scalar
         wf_quad sums =
             wf_sum_four(terms[0], terms[last > 0], terms[last > 1 ? 2 : 0], terms[last > 1 ? last : last > 0]);
         char *target = address + 16 * (ptrdiff_t)chunk;
-        wf_move_row(target, (const char *)&sums, target, true, scalar, 4 * (last + 1));
+        wf_move_row(target, sums, target, true, scalar, 4 * (last + 1));
     }
 }
 

@@ -2,46 +2,31 @@
 #ifndef WEFT_CPU_SCATTERED_H
 #define WEFT_CPU_SCATTERED_H
 
-// Where each lane's scalars are, in bytes from some base. An idle lane has the offset of one that is not, so it is safe
-// to load from. Taking a lane from memory is cheaper than from a register, even each time anew: hence `volatile`.
-typedef struct wf_offsets {
-    volatile int64_t *at;
-    wf_i64v lanes;
-} wf_offsets;
-
-// The offset of the first active lane, or `otherwise` if there is none.
-WF_INLINE int64_t wf_first_offset(wf_i64v bytes, wf_boolv mask, int64_t otherwise)
+// At least one lane must be active.
+WF_INLINE wf_offsets wf_offsets_of(wf_i32v words, wf_boolv mask)
 {
-    return wf_any(mask) ? ((const int64_t *)&bytes)[__builtin_ctz(wf_bits(mask))] : otherwise;
+    if (WF_UNLIKELY(!wf_all(mask)))
+        words = wf_select_i32v(mask, words, wf_reorder(words, wf_splat_i32v(__builtin_ctz(wf_bits(mask)))));
+    return (wf_offsets){words, 0};
 }
 
-// `room` is two registers of memory. `idle`, the offset for idle lanes, is worked out only if there are any.
-#define WF_OFFSETS(room, bytes, mask, idle) \
-    wf_offsets_in(room, WF_UNLIKELY(!wf_all(mask)) ? wf_select_i64v(mask, bytes, wf_splat_i64v(idle)) : (bytes))
-
-WF_INLINE wf_offsets wf_offsets_in(volatile wf_i64h *room, wf_i64v bytes)
-{
-    room[0] = bytes.low;
-    room[1] = bytes.high;
-    return (wf_offsets){(volatile int64_t *)room, bytes};
-}
-
-// Whether the offsets turn out to go up by `step` from each lane to the next.
+// Whether the offsets turn out to go up by `step` words from each lane to the next.
 WF_INLINE bool wf_are_steady(wf_offsets offsets, int step)
 {
-    return wf_all(wf_eq_i64v(offsets.lanes, wf_ramp_i64v(wf_first_i64v(offsets.lanes), step)));
+    return wf_all(wf_eq_i32v(offsets.lanes, wf_ramp_i32v(offsets.lanes[0], step)));
 }
 
 #if defined(__SANITIZE_ADDRESS__)
-#define WF_PAGE_SIZE 1
+#define WF_PAGE_WORDS 1
 #elif defined(__has_feature)
-#define WF_PAGE_SIZE (__has_feature(address_sanitizer) ? 1 : 4096)
+#define WF_PAGE_WORDS (__has_feature(address_sanitizer) ? 1 : 1024)
 #else
-#define WF_PAGE_SIZE 4096
+#define WF_PAGE_WORDS 1024
 #endif
 
-WF_OUTLINE __attribute__((cold)) void wf_gather_three(wf_i32v *words, const char *base, const volatile int64_t *offsets)
+WF_OUTLINE __attribute__((cold)) void wf_gather_three(wf_i32v *words, const char *base, wf_i32v lanes)
 {
+    wf_offsets offsets = {lanes, 0};
     wf_gather_words(words, base, offsets, 2);
     wf_gather_words(words + 2, base + 8, offsets, 1);
 }
@@ -50,18 +35,18 @@ WF_OUTLINE __attribute__((cold)) void wf_gather_three(wf_i32v *words, const char
 WF_INLINE void wf_gather_chunk(wf_i32v *words, const char *base, wf_offsets offsets, int count)
 {
     if (count != 3) {
-        wf_gather_words(words, base, offsets.at, count);
+        wf_gather_words(words, base, offsets, count);
         return;
     }
-    wf_u32v ends = wf_u32_of_i64v(offsets.lanes) + (wf_u32)(uintptr_t)(base + 12);
+    wf_u32v ends = (wf_u32v)offsets.lanes + (wf_u32)((uintptr_t)base / 4 + 3);
     wf_i32v four[4];
-    if (WF_UNLIKELY(wf_any(wf_eq_u32v(ends % WF_PAGE_SIZE, wf_splat_u32v(0))))) {
+    if (WF_UNLIKELY(wf_any(wf_eq_u32v(ends % WF_PAGE_WORDS, wf_splat_u32v(0))))) {
         wf_i32v three[3];
-        wf_gather_three(three, base, offsets.at);
+        wf_gather_three(three, base, offsets.lanes);
         WF_UNROLLED (c, 3)
             four[c] = three[c];
     } else {
-        wf_gather_words(four, base, offsets.at, 4);
+        wf_gather_words(four, base, offsets, 4);
     }
     WF_UNROLLED (c, 3)
         words[c] = four[c];
@@ -78,16 +63,35 @@ WF_INLINE void wf_gather(void *values, const char *base, wf_offsets offsets, wf_
     WF_UNROLLED (r, 2 * count) {
         wf_f64h half = {0};
         WF_UNROLLED (k, WF_HALF)
-            half[k] = ((const double *)(base + offsets.at[r % 2 * WF_HALF + k]))[r / 2];
+            half[k] = ((const double *)(base + wf_offset(offsets, r % 2 * WF_HALF + k)))[r / 2];
         ((wf_f64h *)values)[r] = half;
+    }
+}
+
+// The same for all lanes, `step` words apart, whose offsets need no loading. Scalars are taken four words at a time,
+// the last four overlapping those before.
+WF_INLINE void wf_gather_regular(void *values, const char *base, int step, wf_scalar scalar, int count)
+{
+    wf_offsets offsets = {.step = step};
+    if (wf_words(scalar) == 2 || count < 3) {
+        wf_gather(values, base, offsets, scalar, count);
+    } else if (count == 3) {
+        wf_gather(values, base, offsets, scalar, 2);
+        wf_gather((wf_i32v *)values + 2, base + 8, offsets, scalar, 1);
+    } else {
+        WF_UNROLLED (chunk, (count + 3) / 4) {
+            ptrdiff_t first = 4 * chunk + 4 < count ? 4 * chunk : count - 4;
+            wf_gather_words((wf_i32v *)values + first, base + 4 * first, offsets, 4);
+        }
     }
 }
 
 // Moves the words of one vector up by some lanes. Those that come in are not to be used.
 WF_INLINE void wf_shift_up(wf_i32v *shifted, const wf_i32v *value, int words, int lanes)
 {
-    WF_UNROLLED (r, words)
-        shifted[r] = wf_permute(value[0], value[r], WF_IOTA + ((r ? WF_LANES : 2 * WF_LANES) - lanes * words));
+    wf_i32v index = WF_IOTA + (WF_LANES - lanes * words);
+    shifted[0] = wf_reorder(value[0], index & (WF_LANES - 1));
+    shifted[words - 1] = words == 1 ? shifted[0] : wf_permute(value[0], value[words - 1], index);
 }
 
 // Sums into one place wait for each other in memory. So where neighbouring lanes share a place, as they do when the
@@ -95,9 +99,9 @@ WF_INLINE void wf_shift_up(wf_i32v *shifted, const wf_i32v *value, int words, in
 WF_INLINE unsigned wf_sum_repeats(wf_i32v *values, wf_offsets offsets, unsigned active, wf_scalar scalar, int count)
 {
     int words = wf_words(scalar);
-    wf_i64v before;
-    wf_shift_up((wf_i32v *)&before, (const wf_i32v *)&offsets.lanes, 2, 1);
-    unsigned repeats = wf_bits(wf_eq_i64v(offsets.lanes, before)) & active & active << 1U, reach = repeats;
+    wf_i32v before;
+    wf_shift_up(&before, &offsets.lanes, 1, 1);
+    unsigned repeats = wf_bits(wf_eq_i32v(offsets.lanes, before)) & active & active << 1U, reach = repeats;
     if (__builtin_popcount(repeats) < WF_LANES / 4)
         return active;
     WF_UNROLLED (step, __builtin_ctz(WF_LANES)) {
@@ -109,6 +113,8 @@ WF_INLINE unsigned wf_sum_repeats(wf_i32v *values, wf_offsets offsets, unsigned 
                                           WF_ADD_AS(scalar, WF_BYTES, value[r], shifted[r]), value[r]);
         }
         reach &= reach << (1U << (unsigned)step);
+        if (!reach)
+            break;
     }
     return active & ~(repeats >> 1U);
 }
@@ -125,16 +131,48 @@ WF_INLINE int wf_chunk_stride(int words, int count, int chunk)
     return wf_chunk_count(words, count, chunk) == 3 ? 4 : wf_chunk_count(words, count, chunk);
 }
 
-WF_INLINE void wf_scatter_lane(const wf_i32v *rows, char *base, const char *source, bool adds, wf_offsets offsets,
-                               wf_scalar scalar, int count, ptrdiff_t lane)
+// A lane's row of `length` words, at the start of a quad, from the registers that hold all rows.
+WF_INLINE wf_quad wf_row_of(const wf_i32v *rows, int length, int lane)
+{
+    int word = lane * length;
+    wf_quad quad = wf_quad_of((wf_f32v)rows[word / WF_LANES], word % WF_LANES / 4);
+    return (wf_quad){quad[word % 4], quad[(word + 1) % 4], quad[(word + 2) % 4], quad[(word + 3) % 4]};
+}
+
+// Each chunk has four registers of `rows` to itself.
+WF_INLINE void wf_scatter_all(const wf_i32v *rows, char *base, const char *source, bool adds, wf_offsets offsets,
+                              wf_scalar scalar, int count)
 {
     int words = wf_words(scalar);
-    int64_t offset = offsets.at[lane];
-    WF_UNROLLED (chunk, (count * words + 3) / 4)
-        wf_move_row(base + offset + 16 * (ptrdiff_t)chunk,
-                    (const char *)&rows[4 * (ptrdiff_t)chunk] + lane * wf_chunk_stride(words, count, chunk) * words * 4,
-                    source + offset + 16 * (ptrdiff_t)chunk, adds, scalar,
-                    wf_chunk_count(words, count, chunk) * words * 4);
+    WF_UNROLLED (lane, WF_LANES) {
+        WF_UNROLLED (chunk, (count * words + 3) / 4) {
+            ptrdiff_t offset = wf_offset(offsets, lane) + 16 * (ptrdiff_t)chunk;
+            wf_quad row = wf_row_of(rows + 4 * (ptrdiff_t)chunk, wf_chunk_stride(words, count, chunk) * words, lane);
+            wf_move_row(base + offset, row, source + offset, adds, scalar,
+                        wf_chunk_count(words, count, chunk) * words * 4);
+        }
+    }
+}
+
+// Works on copies, so that only this path needs the vectors in memory.
+WF_INLINE void wf_scatter_some(const wf_i32v *rows, char *base, const char *source, bool adds, wf_offsets offsets,
+                               unsigned lanes, wf_scalar scalar, int count)
+{
+    int words = wf_words(scalar), chunks = (count * words + 3) / 4;
+    wf_i32v copies[WF_MAX_SCATTERED_WORDS], places = offsets.lanes;
+    WF_UNROLLED (chunk, chunks)
+        WF_UNROLLED (r, wf_chunk_stride(words, count, chunk) * words)
+            copies[4 * chunk + r] = rows[4 * chunk + r];
+    WF_EACH_LANE (lane, lanes) {
+        WF_UNROLLED (chunk, chunks) {
+            ptrdiff_t offset = 4 * (ptrdiff_t)((const wf_i32 *)&places)[lane] + 16 * (ptrdiff_t)chunk;
+            size_t bytes = (size_t)wf_chunk_stride(words, count, chunk) * (size_t)words * 4;
+            wf_quad row = {0};
+            memcpy(&row, (const char *)&copies[4 * (ptrdiff_t)chunk] + lane * bytes, bytes);
+            wf_move_row(base + offset, row, source + offset, adds, scalar,
+                        wf_chunk_count(words, count, chunk) * words * 4);
+        }
+    }
 }
 
 // Stores the values, plus what is at `source` if it `adds`, one lane after another.
@@ -145,7 +183,6 @@ WF_INLINE void wf_scatter(const void *values, char *base, const char *source, bo
     wf_i32v terms[WF_MAX_SCATTERED_WORDS], rows[WF_MAX_SCATTERED_WORDS];
     WF_UNROLLED (r, count * words)
         terms[r] = ((const wf_i32v *)values)[r];
-
     unsigned lanes = adds ? wf_sum_repeats(terms, offsets, wf_bits(mask), scalar, count) : wf_bits(mask);
     WF_UNROLLED (chunk, (count * words + 3) / 4) {
         int stride = wf_chunk_stride(words, count, chunk);
@@ -153,14 +190,10 @@ WF_INLINE void wf_scatter(const void *values, char *base, const char *source, bo
             rows[4 * chunk + r] =
                 wf_run_register(terms + 4 * (ptrdiff_t)chunk, words, wf_chunk_count(words, count, chunk), stride, r);
     }
-    __asm__("" : "+m"(rows)); // or the compiler would extract the lanes from registers
-
     if (lanes == (1U << WF_LANES) - 1)
-        WF_UNROLLED (lane, WF_LANES)
-            wf_scatter_lane(rows, base, source, adds, offsets, scalar, count, lane);
+        wf_scatter_all(rows, base, source, adds, offsets, scalar, count);
     else
-        WF_EACH_LANE (lane, lanes)
-            wf_scatter_lane(rows, base, source, adds, offsets, scalar, count, lane);
+        wf_scatter_some(rows, base, source, adds, offsets, lanes, scalar, count);
 }
 
 #endif

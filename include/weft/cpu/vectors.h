@@ -2,6 +2,7 @@
 #ifndef WEFT_CPU_VECTORS_H
 #define WEFT_CPU_VECTORS_H
 
+#include <stddef.h>
 #include <weft/scalar.h>
 
 #define WF_BYTES (4 * WF_LANES)
@@ -30,6 +31,20 @@ typedef wf_u16 wf_halves __attribute__((vector_size(2 * WF_LANES)));
 
 // Four floats: the unit within which shuffles are cheapest.
 typedef wf_f32 wf_quad __attribute__((vector_size(16)));
+
+// Where each lane's scalars are, in 32-bit words from some base. An idle lane has the offset of one that is not, so it
+// is safe to load from.
+typedef struct wf_offsets {
+    wf_i32v lanes;
+    int step; // if not 0, a constant that stands for them: the words from each lane to the next
+} wf_offsets;
+
+// In bytes, for a constant lane. Two lanes come out of the register at once, which beats going through memory.
+WF_INLINE ptrdiff_t wf_offset(wf_offsets offsets, int lane)
+{
+    int64_t pair = ((wf_i64h)offsets.lanes)[lane / 2];
+    return 4 * (ptrdiff_t)(offsets.step ? lane * offsets.step : lane % 2 ? pair >> 32 : (int32_t)pair);
+}
 
 #define WF_UNROLLED(k, count) _Pragma("GCC unroll 32") for (int(k) = 0, k##_end = (count); (k) < k##_end; (k)++)
 #define WF_EACH_LANE(lane, bits)                                                                          \

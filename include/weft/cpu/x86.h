@@ -22,28 +22,28 @@ WF_NATIVE_REAL(f32v, ps)
 WF_NATIVE_REAL(f64h, pd)
 // clang-format on
 
-// One quad of a gather, from the four lanes at `offsets`. One word comes from each of them; two words from each of
+// One quad of a gather, from the four lanes from `first` on. One word comes from each of them; two words from each of
 // those in `row`'s pair; four from lane `row` alone.
-WF_INLINE wf_quad wf_gather_quad(const char *base, const volatile int64_t *offsets, int count, int row)
+WF_INLINE wf_quad wf_gather_quad(const char *base, wf_offsets offsets, int first, int count, int row)
 {
+#define WF_AT(type, lane) ((const type *)(base + wf_offset(offsets, first + (lane))))
     if (count == 1)
-        return (wf_quad){*(const float *)(base + offsets[0]), *(const float *)(base + offsets[1]),
-                         *(const float *)(base + offsets[2]), *(const float *)(base + offsets[3])};
+        return (wf_quad){*WF_AT(float, 0), *WF_AT(float, 1), *WF_AT(float, 2), *WF_AT(float, 3)};
     if (count == 2)
-        return _mm_loadh_pi((__m128)_mm_loadl_epi64((const __m128i *)(base + offsets[row + row])),
-                            (const __m64 *)(base + offsets[row + row + 1]));
-    return _mm_loadu_ps((const float *)(base + offsets[row]));
+        return _mm_loadh_pi((__m128)_mm_loadl_epi64(WF_AT(__m128i, 2 * row)), WF_AT(__m64, 2 * row + 1));
+    return _mm_loadu_ps(WF_AT(float, row));
+#undef WF_AT
 }
 
 // Sets words[c] to the c-th word at each lane's offset, for c below `count`, which is 1, 2 or 4. Short loads and a
 // transposition beat the gather instructions.
-WF_INLINE void wf_gather_words(wf_i32v *words, const char *base, const volatile int64_t *offsets, int count)
+WF_INLINE void wf_gather_words(wf_i32v *words, const char *base, wf_offsets offsets, int count)
 {
     wf_f32v rows[4] = {0};
     WF_UNROLLED (row, count) {
         wf_quad quads[WF_LANES / 4];
         WF_UNROLLED (q, WF_LANES / 4)
-            quads[q] = wf_gather_quad(base, offsets + 4 * (ptrdiff_t)q, count, row);
+            quads[q] = wf_gather_quad(base, offsets, 4 * q, count, row);
         rows[row] = wf_join_quads(quads);
     }
     if (count == 1) {
