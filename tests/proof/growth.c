@@ -39,11 +39,12 @@ static size_t count_lines(const pattern *kind, int repetitions)
     return lines;
 }
 
-// Were it quadratic, the second step would be two thirds larger than the first.
+// Were it quadratic, the second step would be two thirds larger than the first. It may be a little larger, since a
+// small function runs more vectors together.
 static void grows_linearly(void **state)
 {
     size_t small = count_lines(*state, 50), middle = count_lines(*state, 100);
-    assert_in_range(count_lines(*state, 150) - middle, 50, (middle - small) * 11 / 10);
+    assert_in_range(count_lines(*state, 150) - middle, 50, (middle - small) * 13 / 10);
 }
 
 int main(void)

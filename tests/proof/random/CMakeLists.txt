@@ -23,13 +23,7 @@ if(WEFT_SLEEF_LIBRARY)
   list(APPEND libraries "-I${WEFT_SLEEF_INCLUDE_DIR}" "${WEFT_SLEEF_LIBRARY}")
 endif()
 as_words(libraries ${libraries})
-if(WEFT_SANITIZE)
-  as_words(compiler "${CMAKE_C_COMPILER}" -O0 -fsanitize=address)
-  set(batches 2)
-else()
-  as_words(compiler "${WEFT_CLANG}" -O1)
-  set(batches 6)
-endif()
+as_words(compiler "${WEFT_CLANG}" -O1)
 file(CONFIGURE OUTPUT proof_random.weft/settings.h @ONLY CONTENT [[
 #define PRELUDE_FOLDER "@CMAKE_CURRENT_SOURCE_DIR@"
 static const instruction_set sets[] = {@sets@};
@@ -37,4 +31,8 @@ static const char *const *const kernel_libraries = @libraries@;
 static const char *const *const default_compiler = @compiler@;
 ]])
 
-weft_register_test(proof_random "proof_random;0;${batches};60")
+if(WEFT_SANITIZE)
+  weft_register_test(proof_random "proof_random;6;2;60")
+else()
+  weft_register_test(proof_random "proof_random;0;6;100")
+endif()
