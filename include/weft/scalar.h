@@ -10,7 +10,11 @@
 #include <string.h>
 
 #ifndef WF_INLINE
+#ifdef __OPTIMIZE__
 #define WF_INLINE static inline __attribute__((always_inline, unused))
+#else // nothing would fold, so inlining would only make the build slow
+#define WF_INLINE static inline __attribute__((unused))
+#endif
 #endif
 
 typedef bool wf_bool;
