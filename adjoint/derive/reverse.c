@@ -119,9 +119,9 @@ static ir_value **if_tied(reverser *self, const ir_instruction *update, ir_value
 // Whether a branch is deep within one trip or one thread, and has no effect but its results.
 static bool can_be_kept(const reverser *self, const ir_instruction *branch)
 {
-    const ir_instruction *outer = branch;
-    for (int depth = 0; depth < MAX_RECOMPUTED_DEPTH; depth++)
-        if (!(outer = outer->parent->owner) || outer->opcode != IR_IF)
+    const ir_instruction *outer = branch->parent->owner;
+    for (int depth = 0; depth < MAX_RECOMPUTED_DEPTH; depth++, outer = outer->parent->owner)
+        if (!outer || outer->opcode != IR_IF)
             return false;
     IR_WALK_WITHIN (store, branch)
         if (store->opcode == IR_STORE && is_journaled(self, store->memory))

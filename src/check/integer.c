@@ -22,7 +22,7 @@ static __int128 exactly(primitive_id operation, __int128 a, __int128 b, int bits
         // clang-format off
     case OP_ADD: return a + b;
     case OP_SUB: return a - b;
-    case OP_MUL: return (uint64_t)a * (unsigned __int128)(uint64_t)b & UINT64_MAX;
+    case OP_MUL: return (int64_t)((uint64_t)a * (uint64_t)b);
     case OP_DIV: return b ? a / b : 0;
     case OP_REM: return b ? a % b : a;
     case OP_NEG: return -a;

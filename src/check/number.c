@@ -208,6 +208,7 @@ static void apply_to_reals(struct arithmetic *arithmetic, primitive_id operation
     mpfr_srcptr values[MAX_ARITY], moved[MAX_ARITY];
     bool is_moved = false;
     for (int k = 0; k < MAX_ARITY; k++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the analyser does not read the table's arities
         const struct number *operand = operands[k < definition->arity ? k : 0];
         values[k] = operand->value;
         moved[k] = k < definition->arity ? moved_operand(arithmetic, operand, k) : operand->value;

@@ -56,10 +56,9 @@ static bool take_list(struct reader *reader, struct registers *list, struct numb
 {
     list->count = (int)take(reader);
     list->items = (struct number **)allocate(reader, list->count, sizeof *list->items);
-    for (int k = 0; k < list->count; k++)
-        if (!list->items || !(list->items[k] = take_item(reader)))
-            return false;
-    return true;
+    for (int k = 0; k < list->count && reader->context->status == WF_OK; k++)
+        list->items[k] = take_item(reader);
+    return reader->context->status == WF_OK;
 }
 
 static bool take_block(struct reader *reader, struct block *block)

@@ -46,7 +46,10 @@ static const struct program *program_of(struct reference *reference, const wf_ke
     struct program *program = reference->programs;
     while (program && program->kernel != kernel)
         program = program->next;
-    if (!program && (program = weft_program_read(reference->context, &reference->heap, kernel))) {
+    if (program)
+        return program;
+    program = weft_program_read(reference->context, &reference->heap, kernel);
+    if (program) {
         program->next = reference->programs;
         reference->programs = program;
     }
@@ -124,8 +127,8 @@ static wf_status run_step(struct reference *reference, const struct step *step)
 {
     struct image *images[WF_MAX_ARRAYS];
     for (int k = 0; k < step->operand_count; k++)
-        if (!(images[k] = image_of(reference, step->operands[k].array->storage)))
-            return WF_ERROR_MEMORY;
+        images[k] = image_of(reference, step->operands[k].array->storage);
+    TRY(reference->context->status);
     if (step->type == &weft_launch_type) {
         const struct launch *launch = (const struct launch *)step;
         const struct program *program = program_of(reference, launch->kernel);

@@ -17,7 +17,7 @@ typedef struct trial {
     finding finding;
 } trial;
 
-static contents expected, found, jolted, gradients, other_gradients;
+static contents expected, found, shaken, gradients, other_gradients;
 
 #define FAIL(self, format, ...)        \
     (void)((self)->finding.fault[0] || \
@@ -48,8 +48,8 @@ static bool has_error(trial *self)
 static bool is_sensitive(const trial *self, int scalar)
 {
     for (uint64_t jolt = 1; jolt <= JOLTS; jolt++) {
-        run_model(self->program, found, jolt, jolted);
-        if (!(8 * fabs(jolted[scalar] - expected[scalar]) < fabs(found[scalar] - expected[scalar])))
+        run_model(self->program, found, jolt, shaken);
+        if (!(8 * fabs(shaken[scalar] - expected[scalar]) < fabs(found[scalar] - expected[scalar])))
             return isfinite(found[scalar]);
     }
     return false;

@@ -33,12 +33,12 @@ static void *pack(const program *whole, const view *from, const double *scalars,
 {
     element type = from->element;
     void *memory = aligned_alloc(sizeof(double[4]), (size_t)view_count(from) * sizeof(double[4]));
-    double unit = !jolt || type.kind == KIND_INT ? 0 : type.is_double ? 0x1p-50 : 0x1p-21;
+    double unit = type.kind == KIND_INT ? 0 : type.is_double ? 0x1p-50 : 0x1p-21;
     for (int k = 0; k < view_count(from); k++) {
         for (int c = 0; c < scalars_in(type); c++) {
             double value = scalars ? scalars[view_offset(whole, from, k) + c] : 0;
             put_scalar(type, memory, native_position(type, k, c),
-                       unit ? value + unit * value * (2 * random_unit(jolt) - 1) : value);
+                       jolt ? value + unit * value * (2 * random_unit(jolt) - 1) : value);
         }
     }
     return memory;
@@ -58,14 +58,14 @@ static void unpack(const program *whole, const view *to, void *memory, double *s
 }
 
 // Each array is copied, so an input shows its contents from before the launch. A sum's view may repeat elements.
-static void launch(const program *whole, const step *self, double *scalars, const double *noted, uint64_t *jolt)
+static void launch(const program *whole, const step *self, double *scalars, const double *found, uint64_t *jolt)
 {
     void *arrays[MOST_PARAMETERS];
     for (int k = 0; k < self->view_count; k++) {
         role role = self->kernel->parameters[k].role;
         arrays[k] = pack(whole, &self->views[k],
                          role == ROLE_ADD              ? NULL
-                         : role == ROLE_SLOTS && noted ? noted
+                         : role == ROLE_SLOTS && found ? found
                                                        : scalars,
                          jolt);
     }
@@ -80,7 +80,7 @@ static void launch(const program *whole, const step *self, double *scalars, cons
     }
 }
 
-void run_model(const program *self, const double *noted, uint64_t jolt, double *last)
+void run_model(const program *self, const double *found, uint64_t jolt, double *last)
 {
     memcpy(last, self->first, (size_t)self->scalar_count * sizeof *last);
     for (const step *next = self->steps; next < self->steps + self->step_count; next++) {
@@ -88,7 +88,7 @@ void run_model(const program *self, const double *noted, uint64_t jolt, double *
         if (next->is_dropped)
             continue;
         if (next->action == LAUNCH) {
-            launch(self, next, last, noted, jolt ? &jolt : NULL);
+            launch(self, next, last, found, jolt ? &jolt : NULL);
         } else if (next->action == COPY) {
             void *source = pack(self, target + 1, last, NULL);
             unpack(self, target, source, last, false);

@@ -69,8 +69,10 @@ static int choose_array(maker *self, const view *wanted)
     for (int k = 0; k < self->program->array_count; k++) {
         const array *base = &self->program->arrays[k];
         int weight = base->element.kind != wanted->element.kind ? 1 : base->count == span_of(wanted) ? 9 : 3;
-        if (fits(base, wanted) && below(self->seed, total += weight) < weight)
-            chosen = k;
+        if (!fits(base, wanted))
+            continue;
+        total += weight;
+        chosen = below(self->seed, total) < weight ? k : chosen;
     }
     return chosen;
 }

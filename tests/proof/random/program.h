@@ -61,9 +61,9 @@ static inline int view_count(const view *self)
 // Where in a `contents` the element at this row-major position begins.
 int view_offset(const program *whole, const view *self, int position);
 
-// Runs the program with the kernels that the C compiler built. If `noted` is not NULL, threads take the slots that it
+// Runs the program with the kernels that the C compiler built. If `found` is not NULL, threads take the slots that it
 // has. Unless `jolt` is 0, each launch's inputs get errors of a few units in the last place.
-void run_model(const program *self, const double *noted, uint64_t jolt, double *last);
+void run_model(const program *self, const double *found, uint64_t jolt, double *last);
 
 // Between the scalars of a `contents` and those in memory.
 void put_scalar(element type, void *memory, int position, double value);
