@@ -2,7 +2,7 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/check/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(check|cpu/loops)/[^/]*$")
 add_library(weft STATIC ${sources})
 add_library(Weft::weft ALIAS weft)
 set_target_properties(weft PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -10,5 +10,15 @@ target_include_directories(weft PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/
 # A program's own -ffast-math must not reach the search for NaN.
 target_compile_options(weft PRIVATE -fno-fast-math -fno-semantic-interposition)
 target_link_libraries(weft PRIVATE OpenMP::OpenMP_C m)
+
+# The inner loops are compiled for every instruction set, and optimised whatever the build type.
+foreach(set IN LISTS WEFT_BUILDABLE_SETS)
+  add_library(weft_loops_${set} OBJECT cpu/loops/table.c)
+  set_target_properties(weft_loops_${set} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(weft_loops_${set} PRIVATE "${PROJECT_SOURCE_DIR}/include" .)
+  target_compile_options(weft_loops_${set} PRIVATE ${WEFT_FLAGS} ${WEFT_FLAGS_${set}} -DLOOPS=weft_loops_${set}
+                                                   -fno-trapping-math -O3 ${WEFT_KERNEL_OPTIONS})
+  target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_loops_${set}>)
+endforeach()
 
 add_subdirectory(check)

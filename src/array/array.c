@@ -51,6 +51,27 @@ wf_status weft_check_alike(const char *function, const wf_array *first, const wf
     return WF_OK;
 }
 
+wf_status weft_check_argument(wf_context *context, const char *function, const char *name, wf_dtype dtype,
+                              const wf_array *array)
+{
+    if (!array || array->context != context)
+        return weft_fail(context, WF_ERROR_ARGUMENT, "%s: '%s' %s", function, name,
+                         array ? "belongs to another context" : "is NULL");
+    if (!weft_dtypes_match(array->layout.dtype, dtype))
+        return weft_fail(context, WF_ERROR_ARGUMENT, "%s: '%s' must have dtype %s, not %s", function, name, dtype->name,
+                         array->layout.dtype->name);
+    return WF_OK;
+}
+
+wf_status weft_check_outputs_apart(const char *function, const char *first_name, const wf_array *first,
+                                   const char *second_name, const wf_array *second)
+{
+    if (arrays_meet(first, second) && weft_layouts_overlap(first->context, &first->layout, &second->layout))
+        weft_report(first->context, WF_ERROR_RACE, "%s: the outputs '%s' and '%s' share an element", function,
+                    first_name, second_name);
+    return first->context->status;
+}
+
 wf_status weft_check_usable(const char *function, const char *name, const wf_array *array, struct range read)
 {
     if (array->storage->mapped)

@@ -45,6 +45,23 @@ wf_status weft_check_usable(const char *function, const char *name, const wf_arr
 // Checks that no element appears twice, or with `accumulates` just that the array is no broadcast.
 wf_status weft_check_writable(const char *function, const char *name, wf_array *array, bool accumulates);
 
+// Checks that an argument is not NULL, and has this context and this dtype.
+wf_status weft_check_argument(wf_context *context, const char *function, const char *name, wf_dtype dtype,
+                              const wf_array *array);
+
+// Checks that two outputs share no element.
+wf_status weft_check_outputs_apart(const char *function, const char *first_name, const wf_array *first,
+                                   const char *second_name, const wf_array *second);
+
+// Whether they may overlap.
+static inline bool arrays_meet(const wf_array *first, const wf_array *second)
+{
+    return first->storage == second->storage && range_meets(first->range, second->range);
+}
+
+// A new packed array like this one, of zeros or of a recorded copy. Failure leaves an error on the context.
+wf_array *weft_stand_in(const char *function, wf_array *array, bool copies);
+
 // A handle to a new storage, which is blank or lies over `memory`. No tape hears of it.
 wf_array *weft_array_create(wf_context *context, const struct layout *root, char *memory);
 

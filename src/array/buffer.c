@@ -90,7 +90,7 @@ static bool save_run(void *state, struct run run, struct run same)
 {
     (void)same;
     struct patching *patching = state;
-    int64_t together = !run.axis.table && run.axis.stride == patching->element_size ? run.axis.extent : 1;
+    int64_t together = run_is_packed(run, patching->element_size) ? run.axis.extent : 1;
     for (int64_t i = 0; i < run.axis.extent; i += together)
         if (weft_buffer_save(patching->context, patching->buffer, run.offset + axis_offset(run.axis, i),
                              together * patching->element_size) != WF_OK)

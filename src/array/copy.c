@@ -12,14 +12,6 @@ struct put {
     bool repeats;         // there is one element, for every position
 };
 
-// The bytes of a buffer that the operand is about to overwrite.
-static char *overwritten_bytes(wf_context *context, const struct operand *target, struct buffer *buffer)
-{
-    if (operand_replaces_all(target))
-        buffer->is_blank = false;
-    return buffer_contents(context, buffer);
-}
-
 static wf_status run_put(wf_context *context, struct step *step, struct step_call *call)
 {
     const struct put *put = (const struct put *)step;
@@ -42,17 +34,6 @@ static wf_status run_put(wf_context *context, struct step *step, struct step_cal
     return context->status;
 }
 
-// An overwrite cuts the gradient. The tape does that itself for a solid range.
-static wf_status cut_target(wf_context *context, struct step *step, struct step_call *call)
-{
-    const struct operand *target = &step->operands[0];
-    if (!(target->flags & (OPERAND_SOLID | OPERAND_ACCUMULATES))) {
-        struct place gradient = {buffer_contents(context, call->bindings[0].gradient), &target->array->layout};
-        context->device->transfer(context, TRANSFER_ZERO, gradient, gradient);
-    }
-    return WF_OK;
-}
-
 static void define_put(const struct step *step, struct calculator *calculator)
 {
     const struct put *put = (const struct put *)step;
@@ -62,7 +43,7 @@ static void define_put(const struct step *step, struct calculator *calculator)
         calculator->put(calculator, 0, k, put->elements ? put->elements + k * stride : NULL);
 }
 
-static const struct step_type put_type = {.run = run_put, .adjoint = cut_target, .define = define_put};
+static const struct step_type put_type = {.run = run_put, .adjoint = weft_cut_target, .define = define_put};
 
 static wf_status put_elements(const char *function, wf_array *array, const void *elements, bool repeats)
 {
@@ -170,7 +151,7 @@ static wf_status copy_adjoint(wf_context *context, struct step *step, struct ste
         context->device->transfer(context, is_first ? TRANSFER_COPY : TRANSFER_ADD_REAL,
                                   (struct place){buffer_contents(context, sum), &source->layout}, from);
     }
-    return cut_target(context, step, call);
+    return weft_cut_target(context, step, call);
 }
 
 static void define_copy(const struct step *step, struct calculator *calculator)
@@ -202,6 +183,16 @@ wf_status weft_array_copy(const char *function, wf_array *target, wf_array *sour
     return weft_step_submit(target->context, step);
 }
 
+wf_array *weft_stand_in(const char *function, wf_array *array, bool copies)
+{
+    if (!copies)
+        return wf_zeros(array->context, array->layout.dtype, array->shape);
+    wf_array *copy = create(function, array->context, array->layout.dtype, array->shape);
+    if (copy)
+        weft_array_copy(function, copy, array, false);
+    return copy;
+}
+
 wf_status wf_copy(wf_array *target, wf_array *source)
 {
     if (!target && source)
@@ -209,10 +200,10 @@ wf_status wf_copy(wf_array *target, wf_array *source)
     TRY(array_status(target));
     TRY(weft_check_alike("wf_copy", target, source));
     TRY(weft_check_writable("wf_copy", "target", target, false));
-    if (target->storage != source->storage || !range_meets(target->range, source->range))
+    if (!arrays_meet(target, source))
         return weft_array_copy("wf_copy", target, source, false);
-    wf_array *between = create("wf_copy", target->context, source->layout.dtype, wf_array_shape(source));
-    if (between && weft_array_copy("wf_copy", between, source, false) == WF_OK)
+    wf_array *between = weft_stand_in("wf_copy", source, true);
+    if (target->context->status == WF_OK)
         weft_array_copy("wf_copy", target, between, false);
     wf_release(between);
     return target->context->status;
@@ -225,7 +216,7 @@ void weft_array_fetch(wf_array *array, void *elements)
     wf_context *context = array->context;
     struct layout packed = weft_packed_layout(array->layout.dtype, wf_array_shape(array));
     context->device->transfer(context, TRANSFER_COPY, (struct place){elements, &packed},
-                              (struct place){storage_contents(context, array->storage), &array->layout});
+                              (struct place){region_contents(context, array->storage, &array->layout), &array->layout});
 }
 
 wf_status weft_array_expose(const char *function, wf_array *array, bool peeks)

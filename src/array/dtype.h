@@ -33,4 +33,7 @@ bool weft_dtypes_match(wf_dtype a, wf_dtype b);
 
 wf_dtype weft_scalar_dtype(wf_scalar scalar);
 
+// Converts one aligned scalar on the host, to F64, from F64, or from I64.
+void weft_convert(wf_scalar to, void *target, wf_scalar from, const void *source);
+
 #endif

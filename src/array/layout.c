@@ -84,6 +84,34 @@ void weft_layout_slice(struct layout *layout, int axis, int64_t start, int64_t c
     sliced->extent = count;
 }
 
+void weft_layouts_exchange(struct layout *const *layouts, int count, int axis)
+{
+    for (int k = 0; k < count; k++) {
+        struct axis moved = layouts[k]->axes[axis];
+        layouts[k]->axes[axis] = layouts[k]->axes[axis + 1];
+        layouts[k]->axes[axis + 1] = moved;
+    }
+}
+
+// How far apart the axis's first elements lie. One that goes nowhere belongs outside.
+static int64_t pace(struct axis axis)
+{
+    int64_t distance = axis.extent > 1 ? magnitude(axis_offset(axis, 1) - axis_offset(axis, 0)) : 0;
+    return distance ? distance : INT64_MAX;
+}
+
+void weft_layouts_order(struct layout *const *layouts, int count, int *followed)
+{
+    const struct axis *axes = layouts[0]->axes;
+    for (int sorted = 1; sorted < layouts[0]->rank; sorted++) {
+        for (int a = sorted - 1; a >= 0 && pace(axes[a]) < pace(axes[a + 1]); a--) {
+            weft_layouts_exchange(layouts, count, a);
+            if (followed && (*followed == a || *followed == a + 1))
+                *followed = 2 * a + 1 - *followed;
+        }
+    }
+}
+
 // Two layouts without their axes of extent 1, and with neighbouring axes fused where both allow. Innermost first.
 struct fused {
     int rank;

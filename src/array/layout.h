@@ -39,11 +39,23 @@ struct range weft_layout_range(const struct layout *layout);
 // Keeps `count` indices of one axis: start, start + step, and so on.
 void weft_layout_slice(struct layout *layout, int axis, int64_t start, int64_t count, int64_t step);
 
+// Reorders the axes of layouts of one rank alike, so that the first is walked in the order of its memory. `followed`,
+// if not NULL, is an axis, and becomes where that went.
+void weft_layouts_order(struct layout *const *layouts, int count, int *followed);
+
+// Exchanges an axis of each layout with the next.
+void weft_layouts_exchange(struct layout *const *layouts, int count, int axis);
+
 // Elements along one axis, the first of them at `offset + axis_offset(axis, 0)`.
 struct run {
     int64_t offset;
     struct axis axis;
 };
+
+static inline bool run_is_packed(struct run run, int64_t element_size)
+{
+    return !run.axis.table && run.axis.stride == element_size;
+}
 
 // Gets runs of equal extent from the two layouts. Returning false ends the traversal.
 typedef bool run_visitor(void *state, struct run first, struct run second);

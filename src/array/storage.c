@@ -71,12 +71,15 @@ static void unwrap(wf_context *context, struct storage *storage)
 {
     struct wrapping *wrapping = storage->wrapping;
     bool is_needed = storage->holders > 0 || storage->buffer->pins > 0;
+    if (is_needed && wrapping->buckets)
+        weft_buckets_gather(wrapping->buckets, &storage->root);
     if (wrapping->foreign)
         weft_buffer_retire(context, wrapping->foreign);
     else if (is_needed && adopt(context, storage) != WF_OK)
         weft_spoil_tapes(context);
     if (context->remote && !wrapping->is_out_of_reach)
         context->remote->unwrap(context, wrapping->memory);
+    weft_buckets_destroy(context, wrapping->buckets);
     list_remove(&wrapping->link);
     weft_free(context, wrapping, sizeof *wrapping);
     storage->wrapping = NULL;
@@ -140,7 +143,7 @@ static bool run_is_equal(void *state, struct run run, struct run same)
     (void)same;
     const struct comparison *comparison = state;
     size_t size = comparison->element_size;
-    int64_t together = !run.axis.table && run.axis.stride == (int64_t)size ? run.axis.extent : 1;
+    int64_t together = run_is_packed(run, (int64_t)size) ? run.axis.extent : 1;
     for (int64_t i = 0; i < run.axis.extent; i += together) {
         int64_t offset = run.offset + axis_offset(run.axis, i);
         if (memcmp(comparison->first + offset, comparison->second + offset, size * (size_t)together) != 0)
@@ -166,8 +169,8 @@ bool weft_wrapping_differs(wf_context *context, const struct wrapping *wrapping,
                            const struct layout *region)
 {
     if (context->remote)
-        return differs_remotely(context, wrapping->memory, shadow, region);
-    struct comparison comparison = {wrapping->memory, shadow, region->dtype->size};
+        return differs_remotely(context, wrapped_memory(wrapping, region), shadow, region);
+    struct comparison comparison = {wrapped_memory(wrapping, region), shadow, region->dtype->size};
     return !traverse_all(region, run_is_equal, &comparison);
 }
 
@@ -177,7 +180,7 @@ static wf_status create_shadow(wf_context *context, struct storage *storage, con
     struct buffer *shadow = weft_buffer_create(context, storage->size, NULL);
     if (!shadow)
         return WF_ERROR_MEMORY;
-    weft_copy_region(context, shadow->bytes, wrapping->memory, region);
+    weft_copy_region(context, shadow->bytes, wrapped_memory(wrapping, region), region);
     shadow->is_blank = false;
     wrapping->foreign = storage->buffer;
     storage->buffer = shadow;
@@ -195,7 +198,7 @@ wf_status weft_storage_shadow_briefly(wf_context *context, struct storage *stora
 {
     struct wrapping *wrapping = storage->wrapping;
     if (wrapping->has_brief_shadow)
-        weft_copy_region(context, storage->buffer->bytes, wrapping->memory, region);
+        weft_copy_region(context, storage->buffer->bytes, wrapped_memory(wrapping, region), region);
     if (wrapping->foreign)
         return WF_OK;
     TRY(create_shadow(context, storage, region));

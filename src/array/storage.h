@@ -2,6 +2,7 @@
 #ifndef WEFT_ARRAY_STORAGE_H
 #define WEFT_ARRAY_STORAGE_H
 
+#include "array/buckets.h"
 #include "array/buffer.h"
 
 struct storage {
@@ -34,12 +35,21 @@ struct storage {
 struct wrapping {
     struct link link;
     struct storage *storage;
-    char *memory;           // where offset 0 is
-    bool is_promised;       // it changes only when mapped, and so needs no shadow
-    bool is_out_of_reach;   // of the device, so every step works on a shadow
-    bool has_brief_shadow;  // for one step that no tape records
-    struct buffer *foreign; // the buffer over `memory`, while `storage->buffer` is a shadow
+    char *memory;            // where offset 0 is
+    bool is_promised;        // it changes only when mapped, and so needs no shadow
+    bool is_out_of_reach;    // of the device, so every step works on a shadow
+    bool has_brief_shadow;   // for one step that no tape records
+    struct buffer *foreign;  // the buffer over `memory`, while `storage->buffer` is a shadow
+    struct buckets *buckets; // set if `memory` is only a mirror of these
 };
+
+// The wrapped memory, up to date in a region.
+static inline char *wrapped_memory(const struct wrapping *wrapping, const struct layout *region)
+{
+    if (wrapping->buckets)
+        weft_buckets_gather(wrapping->buckets, region);
+    return wrapping->memory;
+}
 
 // A storage with one handle and one reference, over `memory` if that is not NULL. The root's bytes begin at offset 0.
 struct storage *weft_storage_create(wf_context *context, const struct layout *root, char *memory);
@@ -59,10 +69,15 @@ wf_status weft_storage_rename(wf_context *context, struct storage *storage);
 // Saves what pins need before all of `region` is overwritten.
 wf_status weft_storage_protect(wf_context *context, struct storage *storage, const struct layout *region);
 
-// The bytes that the host should read.
+// The bytes in which the host should read a region.
+static inline char *region_contents(wf_context *context, struct storage *storage, const struct layout *region)
+{
+    return storage->wrapping ? wrapped_memory(storage->wrapping, region) : buffer_contents(context, storage->buffer);
+}
+
 static inline char *storage_contents(wf_context *context, struct storage *storage)
 {
-    return storage->wrapping ? storage->wrapping->memory : buffer_contents(context, storage->buffer);
+    return region_contents(context, storage, &storage->root);
 }
 
 static inline void storage_note_write(const wf_context *context, struct storage *storage, struct range write)

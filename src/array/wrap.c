@@ -1,6 +1,8 @@
 // Arrays over the program's memory, and the program's access to an array's memory.
 #include "tape/tape.h"
 
+#include <inttypes.h>
+
 static wf_status apply_strides(wf_context *context, struct layout *root, const int64_t *strides)
 {
     bool is_given = false;
@@ -30,26 +32,29 @@ static struct layout at_address(struct layout layout, const void *memory)
     return layout;
 }
 
-// A write through one of two storages over the same memory would be hidden from the other, and its gradient lost.
-static wf_status check_memory(wf_context *context, const char *name, const struct layout *layout, const void *memory)
+static bool is_wrapped(wf_context *context, const struct layout *addresses)
 {
-    if (!memory)
-        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_wrap: the %s is NULL", name);
-    if ((uintptr_t)memory % weft_dtype_alignment(layout->dtype) != 0)
-        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_wrap: the %s is not aligned for %s", name,
-                         layout->dtype->name);
-    struct layout wanted = at_address(*layout, memory);
     for (struct link *link = context->wrappings.next; link != &context->wrappings; link = link->next) {
         const struct wrapping *other = LINKED(link, struct wrapping, link);
         struct layout taken = at_address(other->storage->root, other->memory);
-        if (weft_layouts_overlap(context, &wanted, &taken)) {
-            weft_report(
-                context, WF_ERROR_ARGUMENT,
-                "wf_wrap: the %s overlaps memory that is already wrapped: release that array, or take a view of it",
-                name);
-            break;
-        }
+        if (other->buckets ? weft_buckets_overlap(context, other->buckets, addresses)
+                           : weft_layouts_overlap(context, addresses, &taken))
+            return true;
     }
+    return false;
+}
+
+// A write through one of two storages over the same memory would be hidden from the other, and its gradient lost.
+static wf_status check_memory(wf_context *context, const char *what, const struct layout *layout, const void *memory)
+{
+    if (!memory)
+        return weft_fail(context, WF_ERROR_ARGUMENT, "%s is NULL", what);
+    if ((uintptr_t)memory % weft_dtype_alignment(layout->dtype) != 0)
+        return weft_fail(context, WF_ERROR_ARGUMENT, "%s is not aligned for %s", what, layout->dtype->name);
+    struct layout wanted = at_address(*layout, memory);
+    if (is_wrapped(context, &wanted))
+        weft_report(context, WF_ERROR_ARGUMENT,
+                    "%s overlaps memory that is already wrapped: release that array, or take a view of it", what);
     return context->status;
 }
 
@@ -60,7 +65,7 @@ wf_array *wf_wrap(wf_context *context, wf_dtype dtype, wf_shape shape, void *ele
         return NULL;
     struct layout layout = weft_packed_layout(dtype, shape);
     if (apply_strides(context, &layout, given.strides) != WF_OK ||
-        check_memory(context, "memory", &layout, elements) != WF_OK)
+        check_memory(context, "wf_wrap: the memory", &layout, elements) != WF_OK)
         return NULL;
     struct layout root = layout;
     root.offset = -weft_layout_range(&layout).begin;
@@ -70,7 +75,7 @@ wf_array *wf_wrap(wf_context *context, wf_dtype dtype, wf_shape shape, void *ele
     array->storage->wrapping->is_promised = given.writes_only_when_mapped;
     if (!given.gradient)
         return array;
-    if (check_memory(context, "gradient's memory", &layout, given.gradient) != WF_OK ||
+    if (check_memory(context, "wf_wrap: the gradient's memory", &layout, given.gradient) != WF_OK ||
         weft_array_mark(array, (char *)given.gradient - root.offset) != WF_OK) {
         wf_release(array);
         return NULL;
@@ -79,10 +84,71 @@ wf_array *wf_wrap(wf_context *context, wf_dtype dtype, wf_shape shape, void *ele
     return array;
 }
 
+// Finds the array's shape, and whether it has gradient memory.
+static wf_status survey_buckets(wf_context *context, wf_dtype dtype, const wf_bucket *buckets, int64_t count,
+                                wf_shape *shape, bool *has_gradient)
+{
+    TRY(weft_check_new_array(context, "wf_bucketed", dtype, shape));
+    if (count < 0 || (!buckets && count > 0))
+        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_bucketed: the buckets are NULL, or their number is negative");
+    for (int64_t b = 0; b < count; b++) {
+        if (buckets[b].count < 0 || __builtin_add_overflow(shape->extent[0], buckets[b].count, &shape->extent[0]))
+            return weft_fail(context, WF_ERROR_ARGUMENT,
+                             "wf_bucketed: bucket %" PRId64 " cannot have %" PRId64 " elements", b, buckets[b].count);
+        *has_gradient |= buckets[b].count > 0 && buckets[b].gradient;
+    }
+    return weft_check_shape(context, "wf_bucketed", shape, dtype->size);
+}
+
+// NULL leaves an error on the context.
+static struct buckets *take_buckets(wf_context *context, wf_dtype dtype, const wf_bucket *given, int64_t count,
+                                    bool of_gradients)
+{
+    struct buckets *buckets = weft_buckets_create(context, dtype, given, count, of_gradients);
+    for (int64_t b = 0; b < count && context->status == WF_OK; b++) {
+        struct layout layout = weft_packed_layout(dtype, WF_SHAPE(given[b].count));
+        if (given[b].count > 0)
+            check_memory(context, of_gradients ? "wf_bucketed: a bucket's gradient" : "wf_bucketed: a bucket's memory",
+                         &layout, of_gradients ? given[b].gradient : given[b].elements);
+    }
+    if (buckets && weft_buckets_overlap_each_other(buckets))
+        weft_report(context, WF_ERROR_ARGUMENT, "wf_bucketed: two buckets overlap");
+    if (context->status == WF_OK)
+        return buckets;
+    weft_buckets_destroy(context, buckets);
+    return NULL;
+}
+
+wf_array *wf_bucketed(wf_context *context, wf_dtype dtype, const wf_bucket *buckets, int64_t bucket_count)
+{
+    wf_shape shape = WF_SHAPE(0);
+    bool has_gradient = false;
+    if (survey_buckets(context, dtype, buckets, bucket_count, &shape, &has_gradient) != WF_OK)
+        return NULL;
+    struct layout root = weft_packed_layout(dtype, shape);
+    struct buckets *taken = take_buckets(context, dtype, buckets, bucket_count, false);
+    wf_array *array = taken ? weft_array_create(context, &root, taken->mirror) : NULL;
+    if (array) {
+        array->storage->wrapping->buckets = taken;
+        if (!has_gradient)
+            return array;
+        taken = take_buckets(context, dtype, buckets, bucket_count, true);
+    }
+    if (array && taken && weft_array_mark(array, taken->mirror) == WF_OK) {
+        array->storage->gradient->wrapping->buckets = taken;
+        return array;
+    }
+    wf_release(array);
+    weft_buckets_destroy(context, taken);
+    return NULL;
+}
+
 static wf_status prepare_to_map(wf_array *array)
 {
     TRY(array_status(array));
     wf_context *context = array->context;
+    if (array->storage->wrapping && array->storage->wrapping->buckets)
+        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_map: a bucketed array has no one address: use its buckets");
     if (weft_layout_has_table(&array->layout) || !(array->is_packed || array->storage->wrapping))
         return weft_fail(context, WF_ERROR_ARGUMENT, "wf_map: the view is not packed: map the whole array");
     TRY(weft_check_writable("wf_map", "array", array, false));

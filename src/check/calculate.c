@@ -88,9 +88,19 @@ static void put(struct calculator *self, int operand, int64_t element, const cha
     }
 }
 
+static void drop(struct calculator *self)
+{
+    ((struct machine *)self)->free--;
+}
+
+static bool is_real(struct calculator *self, int operand, int64_t scalar)
+{
+    return ir_is_real(weft_spot_in_layout(layout_of(self, operand), scalar).scalar);
+}
+
 void weft_calculate(struct reference *reference, const struct step *step, struct image *const *images)
 {
-    struct machine machine = {.calculator = {length, read_scalar, constant, combine, write_scalar, put},
+    struct machine machine = {.calculator = {length, read_scalar, constant, combine, write_scalar, put, drop, is_real},
                               .arithmetic = &reference->arithmetic,
                               .step = step,
                               .images = images};

@@ -29,7 +29,7 @@ static wf_status copy_first_contents(struct reference *reference, struct holding
     if (!holding->first)
         return WF_ERROR_MEMORY;
     if (storage->wrapping)
-        weft_copy_region(context, holding->first, storage->wrapping->memory, &storage->root);
+        weft_copy_region(context, holding->first, wrapped_memory(storage->wrapping, &storage->root), &storage->root);
     else
         fetch(context, holding->first, storage->buffer, (struct range){0, storage->size});
     struct buffer *old = slot->first.buffer;

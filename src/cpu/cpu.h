@@ -2,6 +2,7 @@
 #ifndef WEFT_CPU_CPU_H
 #define WEFT_CPU_CPU_H
 
+#include "cpu/loops.h"
 #include "launch/launch.h"
 
 // What a worker keeps from launch to launch. Each has cache lines of its own.
@@ -69,6 +70,25 @@ struct strand {
     struct axis axis;
 };
 
+static inline struct strand strand_part(struct strand strand, int64_t first, int64_t count)
+{
+    if (strand.axis.table)
+        strand.axis.table += first * strand.axis.stride;
+    else
+        strand.bytes += first * strand.axis.stride;
+    strand.axis.extent = count;
+    return strand;
+}
+
+void weft_cpu_transfer(wf_context *context, enum transfer transfer, struct place target, struct place source);
+wf_status weft_cpu_evaluate(wf_context *context, const struct formula *formula);
+
+// How many workers it takes to go through this many bytes.
+int weft_cpu_transfer_workers(const wf_context *context, int64_t bytes);
+
+void weft_cpu_copy(const struct loops *loops, int64_t size, struct strand target, struct strand source);
+
+// Any transfer but a copy.
 void weft_cpu_combine(enum transfer transfer, wf_dtype dtype, struct strand target, struct strand source);
 bool weft_cpu_has_nan(wf_dtype dtype, struct strand strand);
 void weft_cpu_share_ties(wf_context *context, const struct ties *ties);

@@ -1,12 +1,9 @@
-// The CPU's threads and instruction sets, and its transfers.
+// The CPU's threads and instruction sets, and its table.
 #include "cpu/cpu.h"
 
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
-
-// A worker is worth starting for about this many bytes.
-#define TRANSFER_GRAIN ((int64_t)96 << 10)
 
 static const char *const isa_names[WF_ISA_COUNT] = {"baseline", "avx2", "avx512"};
 
@@ -147,69 +144,73 @@ void weft_cpu_parallel(const wf_context *context, int workers, int phases,
     }
 }
 
-// ---- Work on all elements of one or two places
+// ---- The search for NaN
 
-struct sweep {
-    struct place first, second;
-    run_visitor *visit;
-    enum transfer transfer;
-    int64_t count;
+struct search {
+    struct place place;
     int workers;
-    bool *stopped; // for each worker
+    bool found[WF_MAX_THREADS];
 };
-
-static void sweep_piece(void *state, int worker, int phase)
-{
-    (void)phase;
-    struct sweep *sweep = state;
-    struct range piece =
-        sweep->workers > 1 ? range_piece(sweep->count, worker, sweep->workers) : (struct range){0, sweep->count};
-    sweep->stopped[worker] = !weft_traverse(sweep->first.layout, sweep->second.layout, piece, sweep->visit, sweep);
-}
-
-// Returns whether a visit stopped it.
-static bool run_sweep(const wf_context *context, struct sweep sweep, bool is_serial)
-{
-    bool stopped[WF_MAX_THREADS];
-    sweep.stopped = stopped;
-    sweep.count = weft_layout_count(sweep.first.layout);
-    int64_t grains = sweep.count * (int64_t)sweep.first.layout->dtype->size / TRANSFER_GRAIN;
-    int workers = sweep.workers = is_serial ? 1 : (int)larger(1, smaller(grains, context->threads));
-    weft_cpu_parallel(context, workers, 1, sweep_piece, &sweep);
-    return memchr(stopped, true, (size_t)workers) != NULL;
-}
-
-static bool transfer_run(void *state, struct run target, struct run source)
-{
-    const struct sweep *sweep = state;
-    weft_cpu_combine(sweep->transfer, sweep->first.layout->dtype,
-                     (struct strand){sweep->first.bytes + target.offset, target.axis},
-                     (struct strand){sweep->second.bytes + source.offset, source.axis});
-    return true;
-}
-
-static void transfer(wf_context *context, enum transfer kind, struct place target, struct place source)
-{
-    struct sweep sweep = {
-        .first = target, .second = kind == TRANSFER_ZERO ? target : source, .visit = transfer_run, .transfer = kind};
-    run_sweep(context, sweep, target.layout->may_repeat);
-}
 
 static bool run_lacks_nan(void *state, struct run run, struct run same)
 {
     (void)same;
-    const struct sweep *sweep = state;
-    return !weft_cpu_has_nan(sweep->first.layout->dtype, (struct strand){sweep->first.bytes + run.offset, run.axis});
+    const struct place *place = state;
+    return !weft_cpu_has_nan(place->layout->dtype, (struct strand){place->bytes + run.offset, run.axis});
+}
+
+static void search_piece(void *state, int worker, int phase)
+{
+    (void)phase;
+    struct search *search = state;
+    const struct layout *layout = search->place.layout;
+    struct range piece = range_piece(weft_layout_count(layout), worker, search->workers);
+    search->found[worker] = !weft_traverse(layout, layout, piece, run_lacks_nan, &search->place);
 }
 
 static bool finds_nan(wf_context *context, struct place place)
 {
-    return run_sweep(context, (struct sweep){.first = place, .second = place, .visit = run_lacks_nan}, false);
+    struct search search;
+    search.place = place;
+    search.workers =
+        weft_cpu_transfer_workers(context, weft_layout_count(place.layout) * (int64_t)place.layout->dtype->size);
+    weft_cpu_parallel(context, search.workers, 1, search_piece, &search);
+    return memchr(search.found, true, (size_t)search.workers) != NULL;
+}
+
+// ---- Hand-written steps
+
+struct shared_call {
+    wf_step_function function;
+    const wf_call *whole;
+    int workers;
+    bool succeeded[WF_MAX_THREADS];
+};
+
+static void call_piece(void *state, int worker, int phase)
+{
+    (void)phase;
+    struct shared_call *shared = state;
+    wf_call call = *shared->whole;
+    struct range piece = range_piece(call.end, worker, shared->workers);
+    call.begin = piece.begin;
+    call.end = piece.end;
+    shared->succeeded[worker] = shared->function(&call);
+}
+
+static wf_status call_step(wf_context *context, const wf_step *step, bool is_adjoint, const wf_call *call)
+{
+    struct shared_call shared = {.function = is_adjoint ? step->adjoint : step->forward, .whole = call};
+    shared.workers = step->is_parallel ? (int)smaller(call->end, context->threads) : 1;
+    weft_cpu_parallel(context, shared.workers, 1, call_piece, &shared);
+    return memchr(shared.succeeded, false, (size_t)shared.workers) ? WF_ERROR_KERNEL : WF_OK;
 }
 
 const struct device weft_cpu_device = {.open = open_cpu,
                                        .close = close_cpu,
-                                       .transfer = transfer,
+                                       .transfer = weft_cpu_transfer,
+                                       .evaluate = weft_cpu_evaluate,
+                                       .call = call_step,
                                        .finds_nan = finds_nan,
                                        .share_ties = weft_cpu_share_ties,
                                        .launch = weft_cpu_launch};

@@ -4,54 +4,11 @@
 #include <math.h>
 #include <string.h>
 
-// ---- Moving whole elements
+// ---- Whole elements
 
 static bool is_packed(struct strand strand, size_t size)
 {
     return !strand.axis.table && strand.axis.stride == (int64_t)size;
-}
-
-// Inlined with a constant size, the copy of an element is a load and a store.
-static inline __attribute__((always_inline)) void copy_each(size_t size, struct strand target, struct strand source)
-{
-    int64_t count = target.axis.extent;
-    if (!target.axis.table && !source.axis.table) {
-        for (int64_t i = 0; i < count; i++)
-            memcpy(target.bytes + i * target.axis.stride, source.bytes + i * source.axis.stride, size);
-        return;
-    }
-    for (int64_t i = 0; i < count; i++)
-        memcpy(target.bytes + axis_offset(target.axis, i), source.bytes + axis_offset(source.axis, i), size);
-}
-
-// Doubles the filled part until it is a block that stays in cache, and then repeats that.
-static void fill_packed(char *target, const char *element, size_t size, size_t bytes)
-{
-    memcpy(target, element, size);
-    for (size_t filled = size, block = size; filled < bytes; filled += block) {
-        if (filled <= 16384)
-            block = filled;
-        memcpy(target + filled, target, block < bytes - filled ? block : bytes - filled);
-    }
-}
-
-static void copy(size_t size, struct strand target, struct strand source)
-{
-    size_t bytes = size * (size_t)target.axis.extent;
-    if (is_packed(target, size) && is_packed(source, size))
-        memmove(target.bytes, source.bytes, bytes);
-    else if (is_packed(target, size) && is_packed(source, 0))
-        fill_packed(target.bytes, source.bytes, size, bytes);
-    else if (size == 4)
-        copy_each(4, target, source);
-    else if (size == 8)
-        copy_each(8, target, source);
-    else if (size == 12)
-        copy_each(12, target, source);
-    else if (size == 16)
-        copy_each(16, target, source);
-    else
-        copy_each(size, target, source);
 }
 
 static void zero(size_t size, struct strand target)
@@ -60,7 +17,8 @@ static void zero(size_t size, struct strand target)
     if (is_packed(target, size))
         memset(target.bytes, 0, size * (size_t)target.axis.extent);
     else if (size <= sizeof zeros)
-        copy(size, target, (struct strand){(char *)zeros, {target.axis.extent, 0, NULL}});
+        weft_cpu_copy(&weft_loops_baseline, (int64_t)size, target,
+                      (struct strand){(char *)zeros, {target.axis.extent, 0, NULL}});
     else
         for (int64_t i = 0; i < target.axis.extent; i++)
             memset(target.bytes + axis_offset(target.axis, i), 0, size);
@@ -177,8 +135,6 @@ void weft_cpu_combine(enum transfer transfer, wf_dtype dtype, struct strand targ
 {
     if (transfer == TRANSFER_ZERO)
         zero(dtype->size, target);
-    else if (transfer == TRANSFER_COPY)
-        copy(dtype->size, target, source);
     else
         each_leaf(dtype, combine_leaf, &(struct leaf_work){.transfer = transfer, .target = target, .source = source});
 }

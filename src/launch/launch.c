@@ -20,13 +20,9 @@ static wf_status check_array(const struct request *request, int index, const wf_
     wf_context *context = request->context;
     const char *kernel = request->kernel->name;
     const wf_array_parameter *parameter = &request->kernel->arrays[index];
-    if (!array || array->context != context)
-        return weft_fail(context, WF_ERROR_ARGUMENT, "%s: '%s' %s", kernel, parameter->name,
-                         array ? "belongs to another context" : "is NULL");
-    const struct layout *layout = &array->layout;
-    if (layout->dtype != parameter->dtype && !weft_dtypes_match(layout->dtype, parameter->dtype))
-        return weft_fail(context, WF_ERROR_ARGUMENT, "%s: '%s' must have dtype %s, not %s", kernel, parameter->name,
-                         parameter->dtype->name, layout->dtype->name);
+    if (!array || array->context != context || array->layout.dtype != parameter->dtype)
+        TRY(weft_check_argument(context, kernel, parameter->name, parameter->dtype, array));
+    const struct layout *layout = &array->layout; // NOLINT(clang-analyzer-core.NullDereference): NULL was refused
     if (layout->rank != parameter->rank)
         return weft_fail(context, WF_ERROR_ARGUMENT, "%s: '%s' must have rank %d, but has shape %s", kernel,
                          parameter->name, parameter->rank,
@@ -51,19 +47,14 @@ static bool only_adds(const wf_kernel *kernel, int index)
 
 static wf_status check_output(const struct request *request, wf_array *const *arrays, int index)
 {
-    wf_context *context = request->context;
     const wf_kernel *kernel = request->kernel;
     wf_array *array = arrays[index];
     if (array->layout.may_repeat)
         TRY(weft_check_writable(kernel->name, kernel->arrays[index].name, array, only_adds(kernel, index)));
-    for (int k = 0; k < index; k++) {
-        if (arrays[k]->storage == array->storage && kernel->arrays[k].usage != WF_USE_READ &&
-            weft_layouts_overlap(context, &arrays[k]->layout, &array->layout)) {
-            weft_report(context, WF_ERROR_RACE, "%s: the outputs '%s' and '%s' share an element", kernel->name,
-                        kernel->arrays[k].name, kernel->arrays[index].name);
-            return context->status;
-        }
-    }
+    for (int k = 0; k < index; k++)
+        if (arrays[k]->storage == array->storage && kernel->arrays[k].usage != WF_USE_READ)
+            TRY(weft_check_outputs_apart(kernel->name, kernel->arrays[k].name, arrays[k], kernel->arrays[index].name,
+                                         array));
     return WF_OK;
 }
 

@@ -190,7 +190,7 @@ static void hand_over(wf_context *context, struct slot *slot, bool accumulate)
     if (accumulate && !result->buffer->is_blank)
         context->device->transfer(context, TRANSFER_ADD_REAL,
                                   (struct place){buffer_contents(context, found), &result->root},
-                                  (struct place){result->buffer->bytes, &result->root});
+                                  (struct place){storage_contents(context, result), &result->root});
     result->rewritten = (struct range){0, result->size};
     result->writes++;
     storage_note_write(context, result, result->rewritten);
@@ -198,6 +198,8 @@ static void hand_over(wf_context *context, struct slot *slot, bool accumulate)
         result->ruined = NO_RANGE;
     if (result->wrapping) {
         weft_copy_region(context, result->wrapping->memory, buffer_contents(context, found), &result->root);
+        if (result->wrapping->buckets)
+            weft_buckets_scatter(result->wrapping->buckets, &result->root);
         found->is_blank = true; // so that it is not taken for a spare
         return;
     }

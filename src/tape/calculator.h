@@ -23,6 +23,8 @@ struct calculator {
     void (*write)(struct calculator *self, int operand, int64_t scalar, bool keeps);
     // Sets one element from the host, or to zero if `bytes` is NULL.
     void (*put)(struct calculator *self, int operand, int64_t element, const char *bytes);
+    void (*drop)(struct calculator *self);
+    bool (*is_real)(struct calculator *self, int operand, int64_t scalar);
 };
 
 #endif

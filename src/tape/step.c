@@ -38,6 +38,16 @@ void weft_step_destroy(wf_context *context, struct step *step)
     weft_free(context, step, step->size);
 }
 
+wf_status weft_cut_target(wf_context *context, struct step *step, struct step_call *call)
+{
+    const struct operand *target = &step->operands[0];
+    if (!(target->flags & (OPERAND_SOLID | OPERAND_ACCUMULATES))) {
+        struct place gradient = {buffer_contents(context, call->bindings[0].gradient), &target->array->layout};
+        context->device->transfer(context, TRANSFER_ZERO, gradient, gradient);
+    }
+    return WF_OK;
+}
+
 static struct layout region_of(const struct step *step, int index, bool written)
 {
     struct layout region = step->operands[index].array->layout;
@@ -73,6 +83,14 @@ static wf_status refresh_shadow(wf_tape *tape, const struct step *step, int inde
     return WF_OK;
 }
 
+static void gather_buckets(const struct step *step, int index)
+{
+    const struct operand *operand = &step->operands[index];
+    struct layout region = region_of(step, index, false);
+    if (!range_is_empty(operand->read) || !(operand->flags & OPERAND_COMPLETE))
+        weft_buckets_gather(operand->array->storage->wrapping->buckets, &region);
+}
+
 static wf_status check_operands(wf_context *context, const struct step *step)
 {
     for (int k = 0; k < step->operand_count; k++) {
@@ -86,6 +104,8 @@ static wf_status check_operands(wf_context *context, const struct step *step)
             struct layout region = region_of(step, k, false);
             TRY(weft_storage_shadow_briefly(context, storage, &region));
         }
+        if (storage->wrapping && storage->wrapping->buckets && !storage_is_shadowed(storage))
+            gather_buckets(step, k);
         // A replay meets temporaries that have been released.
         if (!storage->buffer)
             storage->buffer = weft_buffer_create(context, storage->size, NULL);
@@ -163,10 +183,13 @@ static void note_write(wf_context *context, const struct step *step, int index)
         ((operand->flags & OPERAND_SOLID) ||
          ((operand->flags & OPERAND_COMPLETE) && range_contains(operand->write, storage->ruined))))
         storage->ruined = range_without(storage->ruined, operand->write);
-    if (storage_is_shadowed(storage)) {
-        struct layout region = region_of(step, index, true);
+    if (!storage->wrapping)
+        return;
+    struct layout region = region_of(step, index, true);
+    if (storage_is_shadowed(storage))
         weft_copy_region(context, storage->wrapping->memory, storage->buffer->bytes, &region);
-    }
+    if (storage->wrapping->buckets)
+        weft_buckets_scatter(storage->wrapping->buckets, &region);
 }
 
 static wf_status bind_and_run(wf_context *context, struct step *step, bool is_recorded)

@@ -110,6 +110,17 @@ static inline bool operand_replaces_all(const struct operand *operand)
     return (operand->flags & OPERAND_SOLID) && range_size(operand->write) == operand->array->storage->size;
 }
 
+// The bytes of a buffer that the operand is about to overwrite.
+static inline char *overwritten_bytes(wf_context *context, const struct operand *target, struct buffer *buffer)
+{
+    if (operand_replaces_all(target))
+        buffer->is_blank = false;
+    return buffer_contents(context, buffer);
+}
+
+// The adjoint of overwriting operand 0: it cuts the gradient, unless the tape does that itself for a solid range.
+wf_status weft_cut_target(wf_context *context, struct step *step, struct step_call *call);
+
 // Runs the step, and then gives it to the recording tape or destroys it.
 wf_status weft_step_submit(wf_context *context, struct step *step);
 
