@@ -21,16 +21,9 @@ if(WEFT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1 -UNDEBUG)
   add_link_options(-fsanitize=address,undefined)
   set(WEFT_CUDA_EMPTY_IMAGES ON)
-  # Kernels keep the checks on what they do to arrays. Checks on the small local arrays of their inlined helpers would
-  # keep those out of registers, and make a kernel take thirty times as long to compile.
-  set(asan_settings asan-stack=0 asan-instrumentation-with-call-threshold=0)
-  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
-    list(TRANSFORM asan_settings PREPEND --param=)
-  else()
-    list(TRANSFORM asan_settings PREPEND -mllvm=-)
-  endif()
-  list(APPEND WEFT_KERNEL_OPTIONS -O1 ${asan_settings} -fno-sanitize-address-use-after-scope
-       -fno-sanitize=null,alignment,pointer-overflow,object-size,bounds)
+  # Checks on the small arrays of a kernel's inlined helpers would make it take thirty times as long to optimise. Lanes
+  # reach memory at any multiple of four bytes.
+  list(APPEND WEFT_KERNEL_OPTIONS -O0 -fno-sanitize=alignment)
 endif()
 
 if(WEFT_TESTS)
