@@ -2,7 +2,7 @@
 find_library(WEFT_MPFR_LIBRARY mpfr)
 find_path(WEFT_MPFR_INCLUDE_DIR mpfr.h)
 if(NOT WEFT_MPFR_LIBRARY OR NOT WEFT_MPFR_INCLUDE_DIR)
-  if(WEFT_TESTS)
+  if(WEFT_TESTS AND WEFT_COMPILER)
     message(FATAL_ERROR "Weft's tests need MPFR: install it, or set WEFT_TESTS=OFF")
   endif()
   message(STATUS "MPFR was not found, so Weft::check is left out")

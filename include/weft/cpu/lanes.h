@@ -6,6 +6,13 @@
 #error "Kernels cannot be compiled with -ffast-math: an adjoint must recompute its kernel's values exactly"
 #endif
 
+// So that a build by hand is right even without the flags that say the same.
+#ifdef __clang__
+#pragma clang fp contract(off)
+#else
+#pragma GCC optimize("fp-contract=off", "no-strict-aliasing", "wrapv")
+#endif
+
 #include <weft/cpu/general.h>
 
 #if defined(WF_FOR_AVX512)
