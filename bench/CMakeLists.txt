@@ -13,3 +13,7 @@ if(WEFT_CUDA AND WEFT_NVCC AND NOT WEFT_SANITIZE)
   target_include_directories(time_bandwidth SYSTEM PRIVATE ../cuda ${WEFT_CUDA_INCLUDE_DIRS})
   weft_add_kernels(time_bandwidth bandwidth.wf.c INSTRUCTION_SETS baseline)
 endif()
+
+add_executable(time_ops ops/time_ops.c)
+target_link_libraries(time_ops PRIVATE m)
+weft_add_kernels(time_ops ops/kernels.wf.c)
