@@ -57,7 +57,7 @@ function(_weft_add_image target source image)
   cmake_path(GET source FILENAME name)
   add_custom_command(
     OUTPUT "${image}"
-    COMMAND "${WEFT_NVCC}" -fatbin ${WEFT_CUDA_FLAGS} ${architectures} ${ARGN}
+    COMMAND "${WEFT_NVCC}" -fatbin -Xfatbin=-compress-all ${WEFT_CUDA_FLAGS} ${architectures} ${ARGN}
             "-I$<JOIN:$<TARGET_PROPERTY:Weft::weft,INTERFACE_INCLUDE_DIRECTORIES>,;-I>"
             -MMD -MT "${image}" -MF "${image}.d" -o "${image}.fatbin" "${source}"
     COMMAND "${WEFT_BIN2C}" --const --static --type longlong --name wf_cuda_image "${image}.fatbin" > "${image}"

@@ -56,14 +56,16 @@ static const struct remote remote = {.allocate = weft_gpu_allocate,
                                      .unwrap = weft_gpu_unwrap,
                                      .forget_tables = weft_gpu_forget_tables,
                                      .recall = weft_gpu_recall,
-.patch = weft_gpu_patch};
+                                     .patch = weft_gpu_patch};
 
 static wf_status choose_gpu(wf_context *context, const char *name)
 {
     struct gpu *gpu = gpu_of(context);
     const char *number = name + strlen("cuda");
-    if (*number && (*number++ != ':' || !*number || number[strspn(number, "0123456789")]))
-        return weft_fail(context, WF_ERROR_DEVICE, "the device '%s' is unknown: a GPU is 'cuda', or 'cuda:' and a number", name);
+    number += number[0] == ':' && number[1];
+    if (number[strspn(number, "0123456789")] || (*number && number[-1] != ':'))
+        return weft_fail(context, WF_ERROR_DEVICE,
+                         "the device '%s' is unknown: a GPU is 'cuda', or 'cuda:' and a number", name);
     const char *reason = weft_driver_load(&gpu->driver);
     if (reason)
         return weft_fail(context, WF_ERROR_DEVICE, "the device '%s' is not available: %s", name, reason);
@@ -74,7 +76,8 @@ static wf_status choose_gpu(wf_context *context, const char *name)
                          count, count == 1 ? "" : "s");
     gpu->description = devices[ordinal];
     TRY(weft_gpu_check(context, "cuDeviceGet", gpu->driver.DeviceGet(&gpu->device, (int)ordinal)));
-    return weft_gpu_check(context, "cuDevicePrimaryCtxRetain", gpu->driver.DevicePrimaryCtxRetain(&gpu->primary, gpu->device));
+    return weft_gpu_check(context, "cuDevicePrimaryCtxRetain",
+                          gpu->driver.DevicePrimaryCtxRetain(&gpu->primary, gpu->device));
 }
 
 // The stream is a blocking one, so that it waits for a program's plain cudaMemcpy into memory that it wraps.
@@ -84,7 +87,8 @@ static wf_status start_gpu(wf_context *context)
     TRY(DRIVER(context, StreamCreate, &gpu->own_stream, CU_STREAM_DEFAULT));
     gpu->stream = gpu->own_stream;
     TRY(DRIVER(context, StreamCreate, &gpu->capturing_stream, CU_STREAM_NON_BLOCKING));
-    TRY(DRIVER(context, MemAlloc, (CUdeviceptr *)&gpu->status, sizeof *gpu->status + WF_CUDA_PRINT_WORDS * sizeof(uint64_t)));
+    TRY(DRIVER(context, MemAlloc, (CUdeviceptr *)&gpu->status,
+               sizeof *gpu->status + WF_CUDA_PRINT_WORDS * sizeof(uint64_t)));
     TRY(DRIVER(context, MemHostAlloc, (void **)&gpu->alert, sizeof *gpu->alert, CU_MEMHOSTALLOC_DEVICEMAP));
     *gpu->alert = 0;
     weft_gpu_zero(context, (char *[]){(char *)gpu->status, NULL}, &(int64_t){sizeof *gpu->status});
@@ -136,7 +140,8 @@ wf_status wf_cuda_set_options(wf_context *context, const wf_cuda_options *option
 {
     TRY(weft_gpu_require(context, "wf_cuda_set_options"));
     if (options && options->max_blocks < 0)
-        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_cuda_set_options: max_blocks is %d, which is negative", options->max_blocks);
+        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_cuda_set_options: max_blocks is %d, which is negative",
+                         options->max_blocks);
     gpu_of(context)->options = options ? *options : (wf_cuda_options){0};
     return WF_OK;
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define LEAST_ARENA ((int64_t)256 << 20)
+#define LEAST_TEAM_COST 2000
 
 struct scratch {
     void *block;
@@ -89,6 +90,9 @@ static wf_status choose_entry(struct job *job)
     job->entry = pass == PASS_FORWARD   ? &job->code->forward[path]
                  : pass == PASS_ADJOINT ? &job->code->adjoint[path]
                                         : &job->code->count_ties;
+    // A team repeats the work outside its loop, and runs the longer for it unless the loop is most of the work.
+    if (pass == PASS_ADJOINT && path == WF_PATH_FAST && job->code->team_adjoint.name && job->call->launch->cost >= LEAST_TEAM_COST)
+        job->entry = &job->code->team_adjoint;
     if (!job->entry->name)
         return weft_fail(job->context, WF_ERROR_TAPE, "%s was built without an adjoint", job->call->launch->kernel->name);
     job->function = weft_gpu_function(job->context, job->code->image, job->entry->name);
@@ -219,10 +223,10 @@ static wf_status keep_used_notes(struct job *job)
 // ---- The launch
 
 // A small grid takes small blocks, to reach more multiprocessors.
-static int block_size(const struct job *job)
+static int block_size(const struct job *job, int64_t lanes)
 {
     int block = WF_CUDA_BLOCK;
-    while (block > WF_CUDA_WARP && job->work.threads < (int64_t)block * gpu_of(job->context)->description.multiprocessors)
+    while (block > WF_CUDA_WARP && lanes < (int64_t)block * gpu_of(job->context)->description.multiprocessors)
         block /= 2;
     return block;
 }
@@ -247,8 +251,9 @@ static wf_status run(struct job *job)
         {&job->work, sizeof job->work},
         {job->arguments, (size_t)larger(kernel->array_count, 1) * sizeof *job->arguments},
         {kernel->values_size ? call->launch->values : "", kernel->values_size ? kernel->values_size : 1}};
+    int64_t lanes = job->work.threads * (job->entry == &job->code->team_adjoint ? WF_CUDA_TEAM : 1);
     bool is_resident = job->entry->has_totals || job->entry->has_stack;
-    TRY(weft_gpu_run(job->context, job->function, job->work.threads, block_size(job),
+    TRY(weft_gpu_run(job->context, job->function, lanes, block_size(job, lanes),
                      is_resident ? job->function->resident_blocks : 0, parameters));
     return remembers_without_bound(job) ? keep_used_notes(job) : job->context->status;
 }

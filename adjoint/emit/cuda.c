@@ -20,14 +20,6 @@ void emit_cuda_preamble(FILE *out, FILE *host, const char *stem)
         stem);
 }
 
-static int loop_depth(const ir_instruction *instruction)
-{
-    int depth = 0;
-    for (const ir_block *block = instruction->parent; block->owner; block = block->owner->parent)
-        depth += block->owner->opcode == IR_LOOP;
-    return depth;
-}
-
 static bool has_stack(const ir_function *function)
 {
     IR_WALK (instruction, function)
@@ -83,8 +75,8 @@ static const char *find_refusal(const compiled_kernel *compiled)
 static void emit_threads(cuda_emitter *self, bool is_forward)
 {
     emitter *text = &self->text;
-    write_line(text, "wf_thread<%d, %s> self(work, arrays.at, %s, %s);", text->compiled->rank,
-               text->general ? "true" : "false", is_forward ? "true" : "false",
+    write_line(text, "wf_thread<%d, %s, %s> self(work, arrays.at, %s, %s);", text->compiled->rank,
+               text->general ? "true" : "false", self->shared_loop ? "WF_CUDA_TEAM" : "1", is_forward ? "true" : "false",
                has_stack(text->function) ? "true" : "false");
     emit_cuda_memory(self, BEFORE_THREADS);
     open_block(text, "for (; self.begin(); self.number += self.lanes)");
@@ -103,14 +95,16 @@ static void emit_threads(cuda_emitter *self, bool is_forward)
     close_block(text);
 }
 
+typedef enum entry_kind { FAST, GENERAL, TEAM } entry_kind;
+
 // Returns the initialiser of its wf_cuda_entry.
 static const char *emit_entry(FILE *out, cuda_kernel *shared, const compiled_kernel *compiled,
-                              const ir_function *function, const char *role, bool general)
+                              const ir_function *function, const char *role, entry_kind kind)
 {
     const ir_kernel *kernel = compiled->kernel;
     if (!function)
         return "{0}";
-    bool is_forward = function == compiled->forward;
+    bool is_forward = function == compiled->forward, general = kind == GENERAL;
     if (!general)
         function = widen(function, compiled->rank - 1);
     cuda_emitter self = {{.out = out,
@@ -127,6 +121,9 @@ static const char *emit_entry(FILE *out, cuda_kernel *shared, const compiled_ker
                          .shapes = find_shapes(function, compiled->rank - 1, false),
                          .written = ir_written_memories(function),
                          .writes = ARENA_NEW(kernel->arena, int, WF_MAX_ARRAYS)};
+    self.shared_loop = kind == TEAM ? find_shared_loop(function) : NULL;
+    if (kind == TEAM && !self.shared_loop)
+        return "{0}";
     emitter *text = &self.text;
     const char *name = TEXT(text, "%s_cuda_%s", kernel->symbol, role);
     find_sum_routes(&self);
@@ -152,16 +149,19 @@ static void emit_entries(FILE *out, FILE *host, const compiled_kernel *compiled)
         measure_stack(&kernel, compiled->adjoint);
     if (compiled->count_ties)
         measure_stack(&kernel, compiled->count_ties);
-    for (int general = 0; general < WF_PATH_COUNT; general++) {
-        fprintf(
-            host, "    .forward[%d] = %s,\n", general,
-            emit_entry(out, &kernel, compiled, compiled->forward, general ? "general_forward" : "forward", general));
-        fprintf(
-            host, "    .adjoint[%d] = %s,\n", general,
-            emit_entry(out, &kernel, compiled, compiled->adjoint, general ? "general_adjoint" : "adjoint", general));
-    }
-    fprintf(host, "    .count_ties = %s,\n",
-            emit_entry(out, &kernel, compiled, compiled->count_ties, "count_ties", true));
+    const struct {
+        const char *member, *role;
+        const ir_function *function;
+        entry_kind kind;
+    } entries[] = {{"forward[WF_PATH_FAST]", "forward", compiled->forward, FAST},
+                   {"forward[WF_PATH_GENERAL]", "general_forward", compiled->forward, GENERAL},
+                   {"adjoint[WF_PATH_FAST]", "adjoint", compiled->adjoint, FAST},
+                   {"adjoint[WF_PATH_GENERAL]", "general_adjoint", compiled->adjoint, GENERAL},
+                   {"team_adjoint", "team_adjoint", compiled->adjoint, TEAM},
+                   {"count_ties", "count_ties", compiled->count_ties, GENERAL}};
+    for (size_t k = 0; k < sizeof entries / sizeof *entries; k++)
+        fprintf(host, "    .%s = %s,\n", entries[k].member,
+                emit_entry(out, &kernel, compiled, entries[k].function, entries[k].role, entries[k].kind));
     fprintf(host, "    .most_remembered = %d,\n    .most_writes = %d,\n", kernel.most_remembered, kernel.most_writes);
     if (!kernel.sites.count)
         return;

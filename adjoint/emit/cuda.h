@@ -31,6 +31,7 @@ typedef struct cuda_emitter {
     const bool *written; // by memory
     sum_route *routes;   // by instruction
     int *writes;         // by array: how many have been emitted
+    const ir_instruction *shared_loop; // set if a team of lanes runs each thread
     uint64_t held;
     int totals;
 } cuda_emitter;
@@ -42,7 +43,15 @@ int add_site(cuda_emitter *self, const ir_instruction *instruction, const char *
 int frame_words(const ir_instruction *push, int count);
 void emit_cuda_instruction(emitter *text, const ir_instruction *instruction);
 
+// cuda_team.c
+// The loop of an adjoint whose trips a team can share, or NULL.
+const ir_instruction *find_shared_loop(const ir_function *adjoint);
+bool is_in_shared_loop(const cuda_emitter *self, const ir_instruction *instruction);
+void emit_shared_loop(cuda_emitter *self, const ir_instruction *loop);
+
 // cuda_access.c
+// How many loops an instruction is in.
+int loop_depth(const ir_instruction *instruction);
 void find_sum_routes(cuda_emitter *self);
 void emit_cuda_access(cuda_emitter *self, const ir_instruction *access);
 typedef enum cuda_moment { BEFORE_THREADS, BEFORE_THREAD, AFTER_THREAD, AFTER_BLOCK, AFTER_LAUNCH } cuda_moment;

@@ -21,6 +21,31 @@ static unsigned traits_of(const cuda_emitter *self, const ir_memory *memory)
     return memory->space == IR_ARRAY ? self->text.compiled->arrays[memory->array].traits : 0;
 }
 
+int loop_depth(const ir_instruction *instruction)
+{
+    int depth = 0;
+    for (const ir_block *block = instruction->parent; block->owner; block = block->owner->parent)
+        depth += block->owner->opcode == IR_LOOP;
+    return depth;
+}
+
+static variance variance_of(const cuda_emitter *self, const ir_instruction *access)
+{
+    variance most = INVARIANT;
+    for (int axis = 0; axis <= access->memory->rank; axis++) {
+        variance kind = shape_of(self->shapes, access->operands.items[axis]).variance;
+        most = kind > most ? kind : most;
+    }
+    return most;
+}
+
+// Whether a warp reads a fresh row of memory on each trip of a loop, which is worth fetching ahead.
+static bool streams(const cuda_emitter *self, const ir_instruction *access)
+{
+    return !self->text.general && !is_private(access->memory) && loop_depth(access) > 0 && variance_of(self, access) == LINEAR &&
+           (access->opcode == IR_LOAD || self->routes[access->id] == SUM_OWN);
+}
+
 // ---- Routes
 
 // The axis of the grid whose wf_tid an index is, or -1.
@@ -68,11 +93,7 @@ static sum_route choose_route(cuda_emitter *self, const ir_instruction *sum, con
 {
     if (is_private(sum->memory))
         return SUM_OWN;
-    variance most = INVARIANT;
-    for (int axis = 0; axis <= sum->memory->rank; axis++) {
-        variance kind = shape_of(self->shapes, sum->operands.items[axis]).variance;
-        most = kind > most ? kind : most;
-    }
+    variance most = variance_of(self, sum);
     // A total lands after the launch, so nothing else in the thread may depend on its place in the order.
     if (most == INVARIANT && ir_is_real(sum->scalar) && !(self->text.compiled->traits & WF_KERNEL_ORDERED) &&
         (sum->memory->space == IR_ARRAY || self->text.compiled->arrays[sum->memory->array].usage != WF_USE_WRITE) &&
@@ -82,11 +103,12 @@ static sum_route choose_route(cuda_emitter *self, const ir_instruction *sum, con
     }
     if (self->text.general || sum->scalar == WF_SCALAR_BOOL)
         return SUM_ATOMIC;
-    sum_route own = own_route(seen, self->text.compiled->rank);
+    sum_route own = self->shared_loop ? SUM_ATOMIC : own_route(seen, self->text.compiled->rank);
     self->held |= own == SUM_HELD ? ir_array_bit(sum->memory) : 0;
     // Another lane must not make a sum that this thread goes on to read.
     bool may_wait = !(traits_of(self, sum->memory) & WF_ARRAY_SHARED) &&
                     self->text.compiled->arrays[sum->memory->array].usage != WF_USE_WRITE;
+    may_wait &= !self->shared_loop || is_in_shared_loop(self, sum);
     if (own != SUM_ATOMIC || !may_wait || (self->text.compiled->traits & WF_KERNEL_ORDERED))
         return own;
     return most == VARYING ? SUM_SCATTERED : most == LINEAR ? SUM_ATOMIC : SUM_UNIFORM;
@@ -196,7 +218,8 @@ static void emit_sum(cuda_emitter *self, const ir_instruction *sum)
         if (text->general)
             write_line(text, "wf_update<wf_%s, wf_sum>(%s, %s);", ir_type_name(sum->scalar), target, terms);
         else
-            write_line(text, "wf_add_%s<%s>(%s, %s);", functions[route], form, target, terms);
+            write_line(text, "wf_add_%s<%s%s>(%s, %s);", functions[route], form,
+                       route != SUM_UNIFORM ? "" : self->shared_loop ? ", WF_CUDA_TEAM" : ", 1", target, terms);
     }
 }
 
@@ -238,8 +261,15 @@ void emit_cuda_access(cuda_emitter *self, const ir_instruction *access)
         write_line(text, "wf_values<%s> loaded%d = {};", values_type(self, access), access->id);
     if (!text->guards)
         emit_watch(self, access);
+    bool is_led = self->shared_loop && access->opcode != IR_LOAD && !is_in_shared_loop(self, access);
+    if (is_led) {
+        write_line(text, "self.meet();");
+        guard = guard ? TEXT(text, "!self.member() && (%s)", guard) : "!self.member()";
+    }
     if (guard)
         open_block(text, TEXT(text, "if (%s)", guard));
+    if (streams(self, access))
+        write_line(text, "stream%d.advance(%s);", access->id, address_of(self, access, false));
     if (access->journaled)
         write_line(text, "if (self.cannot_keep<wf_%s>(%s, %d)) goto stop;", ir_type_name(access->scalar),
                    address_of(self, access, true), ir_access_width(access));
@@ -256,6 +286,8 @@ void emit_cuda_access(cuda_emitter *self, const ir_instruction *access)
         emit_update(self, access);
     if (guard)
         close_block(text);
+    if (is_led)
+        write_line(text, "self.meet();");
     for (int k = 0; k < access->results.count; k++)
         define_scalar(text, access->results.items[k], TEXT(text, "loaded%d.at[%d]", access->id, k));
 }
@@ -309,6 +341,8 @@ void emit_cuda_memory(cuda_emitter *self, cuda_moment moment)
     IR_WALK (access, function) {
         if (!ir_is_access(access))
             continue;
+        if (moment == BEFORE_THREAD && streams(self, access))
+            write_line(&self->text, "wf_stream stream%d;", access->id);
         if (self->routes[access->id] == SUM_TOTAL) {
             emit_total(self, access, totals, moment);
             totals += ir_access_width(access);

@@ -151,6 +151,8 @@ static void emit_construct(cuda_emitter *self, const ir_instruction *construct)
         write_line(text, "wf_i64 trips%d = 0;", construct->id);
     if (construct->opcode == IR_IF)
         emit_branch(text, construct);
+    else if (construct == self->shared_loop)
+        emit_shared_loop(self, construct);
     else
         emit_loop(text, construct);
     if (counts_trips(self, construct))

@@ -100,8 +100,8 @@ extern const wf_type wf_dtype_of_bool, wf_dtype_of_int8_t, wf_dtype_of_uint8_t, 
 
 // ---- Contexts
 
-// Opens a device: "cpu", "cuda", "cuda:1", or NULL for $WEFT_DEVICE, else "cpu". If the device cannot be opened, the context holds an
-// error that cannot be cleared. The result is NULL only if there is no memory for a context.
+// Opens a device: "cpu", "cuda", "cuda:1", or NULL for $WEFT_DEVICE, else "cpu". If the device cannot be opened, the
+// context holds an error that cannot be cleared. The result is NULL only if there is no memory for a context.
 wf_context *wf_context_create(const char *device);
 
 // Frees the context, and every array and tape that it still holds.
@@ -175,7 +175,8 @@ wf_status wf_zero(wf_array *array);
 // Sets every element to `*element`.
 wf_status wf_fill(wf_array *array, const void *element);
 
-// Copies between arrays of one dtype and shape. If they overlap, it acts as memmove does.
+// Copies between arrays of one dtype and shape. If they overlap, it acts as memmove does. They may belong to two
+// contexts: a gradient then goes back over the copy if tapes record in both, and neither tape can be replayed.
 wf_status wf_copy(wf_array *target, wf_array *source);
 
 // Sets the array's contents from the host.

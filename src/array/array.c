@@ -40,6 +40,12 @@ wf_status weft_check_alike(const char *function, const wf_array *first, const wf
         return weft_fail(context, WF_ERROR_ARGUMENT, "%s: an array is NULL", function);
     if (second->context != context)
         return weft_fail(context, WF_ERROR_ARGUMENT, "%s: the arrays belong to different contexts", function);
+    return weft_check_same_form(function, first, second);
+}
+
+wf_status weft_check_same_form(const char *function, const wf_array *first, const wf_array *second)
+{
+    wf_context *context = first->context;
     if (!weft_dtypes_match(first->layout.dtype, second->layout.dtype))
         return weft_fail(context, WF_ERROR_ARGUMENT, "%s: the dtypes differ: %s and %s", function,
                          first->layout.dtype->name, second->layout.dtype->name);

@@ -39,6 +39,9 @@ wf_status weft_check_new_array(wf_context *context, const char *function, wf_dty
 // Checks that the second array is not NULL, and has the context, the dtype and the shape of the first.
 wf_status weft_check_alike(const char *function, const wf_array *first, const wf_array *second);
 
+// The same for two arrays of any contexts.
+wf_status weft_check_same_form(const char *function, const wf_array *first, const wf_array *second);
+
 // Checks that the array is not mapped, and that `read` holds nothing from a failed launch.
 wf_status weft_check_usable(const char *function, const char *name, const wf_array *array, struct range read);
 

@@ -198,8 +198,10 @@ wf_status wf_copy(wf_array *target, wf_array *source)
     if (!target && source)
         return weft_check_alike("wf_copy", source, NULL);
     TRY(array_status(target));
-    TRY(weft_check_alike("wf_copy", target, source));
+    TRY((source ? weft_check_same_form : weft_check_alike)("wf_copy", target, source));
     TRY(weft_check_writable("wf_copy", "target", target, false));
+    if (source->context != target->context)
+        return weft_copy_between_contexts(target, source);
     if (!arrays_meet(target, source))
         return weft_array_copy("wf_copy", target, source, false);
     wf_array *between = weft_stand_in("wf_copy", source, true);

@@ -254,8 +254,7 @@ static wf_status check_tape(const char *function, wf_tape *tape, const wf_seed *
                      function, seed_count == 1 && !seeds->weights ? "the loss depends" : "the outputs depend");
 }
 
-static wf_status differentiate(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count,
-                               bool accumulate)
+wf_status weft_differentiate(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count, bool accumulate)
 {
     TRY(check_tape(function, tape, seeds, seed_count));
     struct pass pass = {.context = tape->context,
@@ -306,7 +305,7 @@ wf_status wf_backward(wf_tape *tape, wf_array *loss)
         return weft_fail(tape->context, WF_ERROR_ARGUMENT,
                          "wf_backward: the loss must be one number, not a %s array of shape %s: use wf_vjp",
                          dtype->name, weft_tuple_text(loss->layout.rank, wf_array_shape(loss).extent).text);
-    return differentiate("wf_backward", tape, &(wf_seed){loss, NULL}, 1, false);
+    return weft_differentiate_across("wf_backward", tape, &(wf_seed){loss, NULL}, 1, false);
 }
 
 wf_status wf_vjp(wf_tape *tape, const wf_seed *seeds, int seed_count, bool accumulate)
@@ -319,5 +318,5 @@ wf_status wf_vjp(wf_tape *tape, const wf_seed *seeds, int seed_count, bool accum
         TRY(weft_check_alike("wf_vjp", seeds[i].output, seeds[i].weights));
         TRY(weft_check_usable("wf_vjp", "weights", seeds[i].weights, seeds[i].weights->range));
     }
-    return differentiate("wf_vjp", tape, seeds, seed_count, accumulate);
+    return weft_differentiate_across("wf_vjp", tape, seeds, seed_count, accumulate);
 }

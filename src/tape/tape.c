@@ -15,21 +15,25 @@ void weft_spoil_tapes(wf_context *context)
         LINKED(link, wf_tape, link)->is_spoiled = true;
 }
 
+wf_status weft_tape_mark(wf_tape *tape, struct storage *storage)
+{
+    struct slot *slot = tape_slot(tape, storage);
+    if (!slot)
+        return WF_ERROR_MEMORY;
+    if (storage->mapped)
+        return weft_fail(tape->context, WF_ERROR_TAPE,
+                         "an array given to wf_require_grad is mapped: call wf_unmap before a tape begins");
+    slot->is_marked = slot->is_connected = true;
+    slot->active = (struct range){0, storage->size};
+    return weft_storage_shadow(tape->context, storage);
+}
+
 static wf_status start_run(wf_tape *tape)
 {
     wf_context *context = tape->context;
     context->tape = tape;
-    for (struct link *link = context->marked.next; link != &context->marked; link = link->next) {
-        struct slot *slot = tape_slot(tape, LINKED(link, struct storage, marked));
-        if (!slot)
-            return WF_ERROR_MEMORY;
-        if (slot->storage->mapped)
-            return weft_fail(context, WF_ERROR_TAPE,
-                             "an array given to wf_require_grad is mapped: call wf_unmap before a tape begins");
-        slot->is_marked = slot->is_connected = true;
-        slot->active = (struct range){0, slot->storage->size};
-        TRY(weft_storage_shadow(context, slot->storage));
-    }
+    for (struct link *link = context->marked.next; link != &context->marked; link = link->next)
+        TRY(weft_tape_mark(tape, LINKED(link, struct storage, marked)));
     return WF_OK;
 }
 
@@ -65,6 +69,8 @@ wf_tape *wf_tape_begin(wf_context *context, const wf_tape_options *options)
     *tape = (wf_tape){.context = context, .serial = ++context->serial};
     if (options)
         tape->options = *options;
+    list_clear(&tape->incoming);
+    list_clear(&tape->outgoing);
     list_append(&context->tapes, &tape->link);
     if (start_run(tape) == WF_OK)
         return tape;
@@ -153,6 +159,7 @@ void wf_tape_destroy(wf_tape *tape)
         weft_storage_unreference(context, slot->storage);
         weft_free(context, slot, sizeof *slot);
     }
+    weft_tape_drop_bridges(tape);
     list_remove(&tape->link);
     weft_free(context, tape, sizeof *tape);
 }

@@ -40,11 +40,15 @@ struct wf_tape {
     int pauses;
     bool is_replaying;
     bool is_spoiled;            // it lacks something that happened
-    const char *needs_replay; // why it has no run to differentiate, if so
-    uint64_t ran_at; // on the context's clock, when its last run ended
+    const char *needs_replay;   // why it has no run to differentiate, if so
+    uint64_t ran_at;            // on the context's clock, when its last run ended
     bool observes;              // some step does
     const char *forbids_replay; // the reason, if there is one
     wf_tape_statistics stats;
+
+    struct link incoming, outgoing; // copies between contexts that carry a gradient
+    uint64_t bridge_time;
+    wf_tape *next_reached; // by a backward pass over them
 };
 
 #define REPLAY_FAILED "the tape is spoiled, since its last replay failed"
@@ -78,6 +82,18 @@ void weft_spoil_tapes(wf_context *context);
 
 // Lets go of all that the last run saved.
 void weft_tape_forget_run(wf_tape *tape);
+
+// Makes the run that is under way find the gradient by a marked storage.
+wf_status weft_tape_mark(wf_tape *tape, struct storage *storage);
+
+// The backward pass of one tape, and of it with all the tapes of other contexts that it has copied from.
+wf_status weft_differentiate(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count,
+                             bool accumulate);
+wf_status weft_differentiate_across(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count,
+                                    bool accumulate);
+
+wf_status weft_copy_between_contexts(wf_array *target, wf_array *source);
+void weft_tape_drop_bridges(wf_tape *tape);
 
 // How a step changes what carries a gradient.
 struct activity {

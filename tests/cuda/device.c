@@ -81,7 +81,8 @@ TEST(a_gpu_that_is_not_there_is_a_clear_error)
 {
     char absent[32];
     snprintf(absent, sizeof absent, "cuda:%d", wf_cuda_devices(NULL, 0));
-    const char *const cases[][2] = {{absent, "is not available"}, {"cuda:", "is unknown"}, {"cuda:-1", "is unknown"}, {"cudax", "is unknown"}};
+    const char *const cases[][2] = {
+        {absent, "is not available"}, {"cuda:", "is unknown"}, {"cuda:-1", "is unknown"}, {"cudax", "is unknown"}};
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
         ctx = wf_context_create(cases[k][0]);
         expect(WF_ERROR_DEVICE, cases[k][1]);
@@ -105,10 +106,11 @@ TEST(the_list_describes_each_gpu)
 {
     wf_cuda_device device;
     assert_true(wf_cuda_devices(&device, 1) >= 1);
-    printf("%s, sm_%d, %zu MiB, %s, %s, pools %d\n", device.name, device.architecture, device.memory_bytes >> 20U, device.uuid,
-           device.pci_address, device.has_memory_pools);
+    printf("%s, sm_%d, %zu MiB, %s, %s, pools %d\n", device.name, device.architecture, device.memory_bytes >> 20U,
+           device.uuid, device.pci_address, device.has_memory_pools);
     assert_true(device.architecture >= 75 && device.memory_bytes > 0 && device.multiprocessors > 0 && *device.name);
-    assert_true(strlen(device.uuid) == 40 && device.uuid[12] == '-' && device.uuid[27] == '-' && strchr(device.pci_address, '.'));
+    assert_true(strlen(device.uuid) == 40 && device.uuid[12] == '-' && device.uuid[27] == '-' &&
+                strchr(device.pci_address, '.'));
 }
 
 TEST(a_million_tenths_make_a_hundred_thousand)
@@ -134,7 +136,8 @@ TEST(any_grid_runs_on_any_number_of_blocks)
 
 TEST(fills_of_any_size_take_one_pass)
 {
-    static const wf_type bytes[] = {{"three", 3, WF_SCALAR_U8, 1, 3, 0, NULL}, {"twelve", 12, WF_SCALAR_U32, 1, 3, 0, NULL},
+    static const wf_type bytes[] = {{"three", 3, WF_SCALAR_U8, 1, 3, 0, NULL},
+                                    {"twelve", 12, WF_SCALAR_U32, 1, 3, 0, NULL},
                                     {"large", 301, WF_SCALAR_U8, 1, 301, 0, NULL}};
     static char element[301], found[9 * 7 * 301];
     for (int k = 0; k < 301; k++)
@@ -160,32 +163,42 @@ TEST(contended_scatters_lose_nothing)
     for (int k = 0; k < N; k++)
         expected[bins[k] = k < N / 2 ? k * k / 3000 % 7 : k % 7]++;
     wf_array *found = wf_zeros(ctx, WF_VEC3, WF_SHAPE(7)), *halves = wf_zeros(ctx, WF_F16, WF_SHAPE(7));
-    deposit(ctx, WF_SHAPE(N), filled(WF_VEC3, N, (float[]){1, 2, 3}), wf_from_host(ctx, WF_I32, WF_SHAPE(N), bins), found, halves);
+    deposit(ctx, WF_SHAPE(N), filled(WF_VEC3, N, (float[]){1, 2, 3}), wf_from_host(ctx, WF_I32, WF_SHAPE(N), bins),
+            found, halves);
     _Float16 tallies[7];
     wf_read(found, sums, sizeof sums);
     wf_read(halves, tallies, sizeof tallies);
     for (int k = 0; k < 7; k++)
-        assert_true(sums[k][0] == expected[k] && sums[k][1] == 2 * expected[k] && sums[k][2] == 3 * expected[k] && (float)tallies[k] == expected[k]);
+        assert_true(sums[k][0] == expected[k] && sums[k][1] == 2 * expected[k] && sums[k][2] == 3 * expected[k] &&
+                    (float)tallies[k] == expected[k]);
 }
 
+// The longer loop is shared among teams.
 TEST(sums_that_a_warp_shares_survive_uneven_loops)
 {
-    static int ends[N];
-    float slopes[8][3], expected[8] = {0};
-    for (int k = 0; k < N; k++) {
-        ends[k] = k < N / 2 ? 8 : k % 9;
-        for (int j = 0; j < ends[k]; j++)
-            expected[j]++;
+    enum { THREADS = 71, LONGEST = 403 };
+    for (int n = 3; n <= LONGEST; n += LONGEST - 3) {
+        int ends[THREADS];
+        float slopes[LONGEST][3], own_slopes[THREADS], expected[LONGEST] = {0};
+        for (int k = 0; k < THREADS; k++) {
+            ends[k] = k < THREADS / 2 ? n : k * k % n;
+            for (int j = 0; j < ends[k]; j++)
+                expected[j]++;
+        }
+        wf_array *x = wf_zeros(ctx, WF_VEC3, WF_SHAPE(n)), *y = FLOATS(THREADS, 0);
+        wf_require_grad(x);
+        wf_require_grad(y);
+        wf_tape *tape = wf_tape_begin(ctx, NULL);
+        project(ctx, WF_SHAPE(THREADS), n, x, wf_from_host(ctx, WF_I32, WF_SHAPE(THREADS), ends), y);
+        wf_tape_end(tape);
+        wf_vjp(tape, &(wf_seed){y, FLOATS(THREADS, 1)}, 1, false);
+        wf_read(wf_grad(x), slopes, n * sizeof *slopes);
+        wf_read(wf_grad(y), own_slopes, sizeof own_slopes);
+        for (int j = 0; j < n; j++)
+            assert_true(slopes[j][0] == expected[j] && slopes[j][1] == 2 * expected[j] && slopes[j][2] == 3 * expected[j]);
+        for (int k = 0; k < THREADS; k++)
+            assert_true(own_slopes[k] == (float)ends[k]);
     }
-    wf_array *x = wf_zeros(ctx, WF_VEC3, WF_SHAPE(8)), *y = FLOATS(N, 0);
-    wf_require_grad(x);
-    wf_tape *tape = wf_tape_begin(ctx, NULL);
-    project(ctx, WF_SHAPE(N), 8, x, wf_from_host(ctx, WF_I32, WF_SHAPE(N), ends), y);
-    wf_tape_end(tape);
-    wf_vjp(tape, &(wf_seed){y, FLOATS(N, 1)}, 1, false);
-    wf_read(wf_grad(x), slopes, sizeof slopes);
-    for (int j = 0; j < 8; j++)
-        assert_true(slopes[j][0] == expected[j] && slopes[j][1] == 2 * expected[j] && slopes[j][2] == 3 * expected[j]);
 }
 
 TEST(long_loops_take_turns_in_the_arena)
@@ -225,7 +238,8 @@ TEST(slots_taken_in_a_loop_are_remembered)
     wf_array *x = FLOATS(N, 2), *list = FLOATS(2 * N, 0), *loss = FLOATS(1, 0);
     wf_require_grad(x);
     wf_tape *tape = wf_tape_begin(ctx, NULL);
-    emit_powers(ctx, WF_SHAPE(N), x, wf_from_host(ctx, WF_I32, WF_SHAPE(N), lengths), wf_zeros(ctx, WF_I32, WF_SHAPE(1)), list);
+    emit_powers(ctx, WF_SHAPE(N), x, wf_from_host(ctx, WF_I32, WF_SHAPE(N), lengths),
+                wf_zeros(ctx, WF_I32, WF_SHAPE(1)), list);
     total(ctx, WF_SHAPE(2 * N), list, loss);
     wf_tape_end(tape);
     wf_backward(tape, loss);
@@ -239,9 +253,10 @@ TEST(lines_are_printed_in_order_at_the_next_wait)
     wf_array *x = wf_from_host(ctx, WF_F32, WF_SHAPE(3), (float[]){0.05F, 2, 3}), *loss = FLOATS(1, 0);
     wf_require_grad(x);
     FILE *file = tmpfile();
-    assert_non_null(file);
-    fflush(stdout);
     int kept = dup(STDOUT_FILENO);
+    if (!file || kept < 0)
+        abort();
+    fflush(stdout);
     dup2(fileno(file), STDOUT_FILENO);
     wf_tape *tape = wf_tape_begin(ctx, NULL);
     show(ctx, WF_SHAPE(3), x, loss);
@@ -259,7 +274,8 @@ TEST(lines_are_printed_in_order_at_the_next_wait)
 
 TEST(a_failure_spoils_what_came_after_it_and_nothing_before)
 {
-    wf_array *x = FLOATS(2, 3), *before = FLOATS(2, 0), *failed = FLOATS(N, 0), *after = FLOATS(2, 0), *loss = FLOATS(1, 0);
+    wf_array *x = FLOATS(2, 3), *before = FLOATS(2, 0), *failed = FLOATS(N, 0), *after = FLOATS(2, 0),
+             *loss = FLOATS(1, 0);
     wf_tape *earlier = record_squares(x, loss);
     square(ctx, WF_SHAPE(2), x, before);
     assert_int_equal(square(ctx, WF_SHAPE(N), x, failed), WF_OK);
@@ -300,7 +316,8 @@ TEST(replays_settle_into_graphs)
             warm.last_blocks = counts->last_blocks;
             assert_memory_equal(counts, &warm, sizeof warm);
         }
-        assert_true(float_at(loss, 0) == (float)(N * round * round) && float_at(wf_grad(x), N - 1) == (float)(2 * round));
+        assert_true(float_at(loss, 0) == (float)(N * round * round) &&
+                    float_at(wf_grad(x), N - 1) == (float)(2 * round));
     }
 }
 
@@ -326,7 +343,8 @@ TEST(warm_work_can_be_captured_on_the_callers_stream)
         square(ctx, WF_SHAPE(N / 2), even, odd);
         total(ctx, WF_SHAPE(N), y, sum);
         wf_zero(cleared);
-        assert_true(!is_captured || !counts || (counts->allocations == warm.allocations && counts->modules == warm.modules));
+        assert_true(!is_captured || !counts ||
+                    (counts->allocations == warm.allocations && counts->modules == warm.modules));
     }
     assert_int_equal(driver.StreamEndCapture(stream, &graph), CUDA_SUCCESS);
     assert_int_equal(driver.GraphInstantiateWithFlags(&executable, graph, 0), CUDA_SUCCESS);
@@ -378,7 +396,8 @@ TEST(a_tape_moves_to_the_gpu_and_back)
         outside[0] = (float)round;
         wf_replay(tape);
         wf_backward(tape, loss);
-        assert_true(float_at(loss, 0) == (float)(round * round) && float_at(wf_grad(x), 0) == (float)(2 * round) && float_at(kept, 9) == 5);
+        assert_true(float_at(loss, 0) == (float)(round * round) && float_at(wf_grad(x), 0) == (float)(2 * round) &&
+                    float_at(kept, 9) == 5);
         assert_true(!wf_cuda_stream(ctx) == (round == 3));
     }
 }

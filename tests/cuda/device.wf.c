@@ -25,8 +25,9 @@ WF_KERNEL void deposit(const wf_vec3 *x, const int *bin, wf_vec3 *sums, wf_half 
 WF_KERNEL void project(int n, const wf_vec3 x[n], const int *ends, float *y)
 {
     float sum = 0;
-    for (int j = 0; j < ends[wf_tid(0)]; j++)
-        sum += wf_dot(x[j], (wf_vec3){1, 2, 3});
+    for (int j = 0; j < n; j++)
+        if (j < ends[wf_tid(0)])
+            sum += wf_dot(x[j], (wf_vec3){1, 2, 3}) + y[wf_tid(0)];
     y[wf_tid(0)] = sum;
 }
 

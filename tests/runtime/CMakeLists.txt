@@ -2,7 +2,7 @@ add_library(runtime_kernels STATIC fixture.c)
 target_include_directories(runtime_kernels PUBLIC . ../support "${WEFT_CMOCKA_INCLUDE_DIR}")
 weft_add_kernels(runtime_kernels kernels.wf.c)
 
-foreach(name arrays errors files gradients launches memory random_programs replay saving wrapped)
+foreach(name arrays contexts errors files gradients launches memory random_programs replay saving wrapped)
   weft_add_test(runtime_${name} SOURCES ${name}.c LIBRARIES runtime_kernels)
 endforeach()
 

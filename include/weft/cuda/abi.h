@@ -9,6 +9,7 @@
 
 #define WF_CUDA_BLOCK 256 // the most threads in a block, which always has whole warps
 #define WF_CUDA_WARP 32
+#define WF_CUDA_TEAM 8
 #define WF_CUDA_MAX_TOTALS 128
 #define WF_CUDA_PRINT_WORDS (1 << 20)
 #define WF_CUDA_MOST_FAST_THREADS INT32_MAX
@@ -94,6 +95,7 @@ typedef struct wf_cuda_code {
     // For each thread, or 0 if a loop decides: old values from integer atomics, and writes to any one array.
     int most_remembered, most_writes;
     wf_cuda_entry forward[WF_PATH_COUNT], adjoint[WF_PATH_COUNT], count_ties;
+    wf_cuda_entry team_adjoint; // a fast adjoint that shares each thread's loop among WF_CUDA_TEAM lanes
 } wf_cuda_code;
 
 #endif

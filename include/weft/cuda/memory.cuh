@@ -10,6 +10,8 @@
 // Combining lanes costs shuffles, which fewer repeats in a warp do not repay.
 #define WF_FEWEST_REPEATS 8
 
+#define WF_TRIPS_AHEAD 4 // how long before their use a loop's data are fetched
+
 template <class T, int count> struct wf_values {
     T at[count];
 };
@@ -175,12 +177,12 @@ WF_INLINE void wf_add_scattered(char *address, wf_values<T, count> terms)
         wf_add_atomic<S, alignment>(address, terms);
 }
 
-// The sum over lanes that differ only in the bits from `distance` down.
-template <class T> WF_INLINE T wf_sum_lanes(T term, int distance = WF_CUDA_WARP / 2)
+// The sum over lanes that differ only in the bits from `highest` down to `lowest`.
+template <class T> WF_INLINE T wf_sum_lanes(T term, int highest = WF_CUDA_WARP / 2, int lowest = 1, unsigned lanes = WF_WHOLE_WARP)
 {
     WF_UNROLL
-    for (; distance > 0; distance /= 2)
-        term = wf_sum::of(term, __shfl_xor_sync(WF_WHOLE_WARP, term, distance));
+    for (int distance = highest; distance >= lowest; distance /= 2)
+        term = wf_sum::of(term, __shfl_xor_sync(lanes, term, distance));
     return term;
 }
 
@@ -191,29 +193,40 @@ template <class T> WF_INLINE T wf_sum_halves(T low, T high, int distance)
     return wf_sum::of(is_high ? high : low, __shfl_xor_sync(WF_WHOLE_WARP, is_high ? low : high, distance));
 }
 
-// For addresses that all lanes are likely to share. Up to four scalars are summed in one go, each by a quarter warp.
-template <class S, int alignment, class T, int count>
+// For addresses that lanes a multiple of `team` apart are likely to share. Up to four scalars are summed in one go, each
+// by a quarter of the warp.
+template <class S, int alignment, int team, class T, int count>
 WF_INLINE void wf_add_uniform(char *address, wf_values<T, count> terms)
 {
-    int is_shared = 0;
-    if (__activemask() == WF_WHOLE_WARP)
-        __match_all_sync(WF_WHOLE_WARP, (wf_u64_atomic)(uintptr_t)address, &is_shared);
-    if (!is_shared) {
+    wf_u64_atomic mine = (uintptr_t)address;
+    if (__activemask() != WF_WHOLE_WARP ||
+        __ballot_sync(WF_WHOLE_WARP, __shfl_sync(WF_WHOLE_WARP, mine, wf_lane() % team) != mine)) {
         wf_update<S, wf_sum>(address, terms);
         return;
     }
     WF_UNROLL
     for (int first = 0; first < count; first += 4) {
         auto term = [&](int k) { return terms.at[first + k < count ? first + k : first]; };
-        T sum = first + 1 == count ? wf_sum_lanes(term(0))
-                                   : wf_sum_lanes(wf_sum_halves(wf_sum_halves(term(0), term(2), 16),
-                                                                wf_sum_halves(term(1), term(3), 16), 8),
-                                                  4);
+        T sum = first + 1 == count ? wf_sum_lanes(term(0), 16, 8)
+                                   : wf_sum_halves(wf_sum_halves(term(0), term(2), 16), wf_sum_halves(term(1), term(3), 16), 8);
+        sum = wf_sum_lanes(sum, 4, team);
         int k = first + wf_lane() / 8;
-        if (wf_lane() % 8 == 0 && k < count)
+        if (wf_lane() % 8 < team && k < count)
             wf_update_one<S, wf_sum>(address + k * sizeof(S), sum);
     }
 }
+
+// Fetches ahead of an access in a loop, by the distance that it has just moved.
+struct wf_stream {
+    const char *last = nullptr;
+
+    WF_METHOD void advance(const char *address)
+    {
+        if (last)
+            wf_prefetch(address + WF_TRIPS_AHEAD * (address - last));
+        last = address;
+    }
+};
 
 // The sum into the element at the thread's own point. Its load comes first, with the thread's other loads.
 template <class S, int alignment, class T, int count> struct wf_held {

@@ -7,7 +7,6 @@
 
 #define WF_NO_ROOM (-1) // in place of a site
 #define WF_JOURNAL_WORDS 4
-#define WF_FRAMES_AHEAD 4 // how far before their use frames are fetched
 
 template <int count> struct wf_arguments {
     wf_argument at[count];
@@ -73,8 +72,8 @@ template <class T> WF_INLINE int64_t wf_shown(T value)
         return (int64_t)value;
 }
 
-// `rank` is the kernel's.
-template <int rank, bool is_general> struct wf_thread {
+// `rank` is the kernel's. `team` neighbouring lanes run each thread.
+template <int rank, bool is_general, int team> struct wf_thread {
     const wf_cuda_work &work;
     const wf_argument *arrays;
     int64_t number, lanes;
@@ -93,8 +92,8 @@ template <int rank, bool is_general> struct wf_thread {
 
     // An adjoint checks no index, so it must not run on what any failure left.
     WF_METHOD wf_thread(const wf_cuda_work &work, const wf_argument *arrays, bool is_forward, bool has_stack)
-        : work(work), arrays(arrays), number((int64_t)blockIdx.x * blockDim.x + threadIdx.x),
-          lanes((int64_t)gridDim.x * blockDim.x)
+        : work(work), arrays(arrays), number(((int64_t)blockIdx.x * blockDim.x + threadIdx.x) / team),
+          lanes((int64_t)gridDim.x * blockDim.x / team)
     {
         if (has_stack)
             take_column();
@@ -141,6 +140,28 @@ template <int rank, bool is_general> struct wf_thread {
         stack = journal = longest_loop = stores = recalled = 0;
         cursor = number + 1;
         return true;
+    }
+
+    // ---- The team
+
+    WF_METHOD int member()
+    {
+        return threadIdx.x % team;
+    }
+
+    WF_METHOD unsigned members()
+    {
+        return ((1U << team) - 1) << (wf_lane() - member());
+    }
+
+    WF_METHOD void meet()
+    {
+        __syncwarp(members());
+    }
+
+    template <class T> WF_METHOD T sum_team(T term)
+    {
+        return wf_sum_lanes(term, team / 2, 1, members());
     }
 
     // ---- Failing. Each returns true, and the thread must then stop.
@@ -230,8 +251,8 @@ template <int rank, bool is_general> struct wf_thread {
         stack -= words;
         WF_UNROLL
         for (int k = 0; k < words; k++)
-            if (stack >= WF_FRAMES_AHEAD * words)
-                wf_prefetch(&column[(stack - WF_FRAMES_AHEAD * words + k) * lanes]);
+            if (stack >= WF_TRIPS_AHEAD * words)
+                wf_prefetch(&column[(stack - WF_TRIPS_AHEAD * words + k) * lanes]);
     }
 
     // The size of a scalar goes in the top byte of its address.

@@ -83,6 +83,11 @@ static void copy_tasks(CUgraph target, CUgraph source)
         memcpy(add_task(target, *task)->bytes, task->bytes, task->size);
 }
 
+static CUgraph create_graph(void)
+{
+    return calloc(1, sizeof queue);
+}
+
 static void clear(CUgraph graph)
 {
     for (struct task *next; graph->first; graph->first = next) {
@@ -162,12 +167,12 @@ ANSWER(OccupancyMaxActiveBlocksPerMultiprocessor, *count = 1, int *count, CUfunc
 ANSWER(StreamCreate, *stream = calloc(1, sizeof **stream), CUstream *stream, unsigned flags)
 ANSWER(StreamDestroy, free(stream), CUstream stream)
 ANSWER(StreamIsCapturing, *status = work_of(stream) != &queue, CUstream stream, CUstreamCaptureStatus *status)
-ANSWER(StreamBeginCapture, stream->capture = calloc(1, sizeof queue), CUstream stream, CUstreamCaptureMode mode)
+ANSWER(StreamBeginCapture, stream->capture = create_graph(), CUstream stream, CUstreamCaptureMode mode)
 ANSWER(StreamEndCapture, (*graph = stream->capture, stream->capture = NULL), CUstream stream, CUgraph *graph)
 ANSWER(GraphDestroy, (clear(graph), free(graph)), CUgraph graph)
 ANSWER(GraphExecDestroy, GraphDestroy((CUgraph)graph), CUgraphExec graph)
 ANSWER(GraphInstantiateWithFlags,
-       (*made = calloc(1, sizeof queue), copy_tasks((CUgraph)*made, graph), stand_in_counts.graphs_built++),
+       (*made = (CUgraphExec)create_graph(), copy_tasks((CUgraph)*made, graph), stand_in_counts.graphs_built++),
        CUgraphExec *made, CUgraph graph, unsigned long long flags)
 ANSWER(GraphLaunch, (copy_tasks(work_of(stream), (CUgraph)graph), stand_in_counts.graph_launches++), CUgraphExec graph,
        CUstream stream)
@@ -311,7 +316,7 @@ static CUresult MemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t size,
 CUresult cuGetProcAddress(const char *symbol, void **function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult *status)
 {
-    (void)flags, (void)status;
+    (void)flags;
     const struct {
         const char *name;
         int version;
@@ -323,5 +328,7 @@ CUresult cuGetProcAddress(const char *symbol, void **function, int version, cuui
     for (size_t k = 0; k < sizeof known / sizeof *known; k++)
         if (strcmp(symbol, known[k].name) == 0 && version >= known[k].version)
             *function = known[k].function;
+    if (status)
+        *status = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     return CUDA_SUCCESS;
 }

@@ -15,6 +15,7 @@ struct fibre {
     void *jump[5];
     bool has_stack;
     enum state state;
+    unsigned awaited;
     uint64_t value; // what it brings to a meeting, and what it takes from one
 };
 
@@ -28,7 +29,7 @@ static void **running_parameters;
 static unsigned random_below(unsigned bound)
 {
     seed = seed * 6364136223846793005U + 1442695040888963407U;
-    return (unsigned)((seed >> 33U) % bound);
+    return (unsigned)((seed >> 32U) * bound >> 32U);
 }
 
 // Unlike swapcontext, these make no system call.
@@ -83,8 +84,9 @@ int stand_in_barrier(int vote)
     return (int)meet(AT_BARRIER, vote != 0);
 }
 
-const uint64_t *stand_in_exchange(uint64_t value)
+const uint64_t *stand_in_exchange(unsigned lanes, uint64_t value)
 {
+    fibres[stand_in_here.thread.x].awaited = lanes;
     meet(AT_EXCHANGE, value);
     return exchanged;
 }
@@ -105,13 +107,17 @@ static unsigned lanes_in(const struct fibre *warp, enum state state, const struc
 // Returns false if every lane is done or at the block's barrier.
 static bool release_lanes(struct fibre *warp)
 {
-    unsigned asking = lanes_in(warp, AT_MASK, NULL), mask = lanes_in(warp, AT_EXCHANGE, NULL);
-    if (mask && mask != UINT32_MAX) {
-        fprintf(stderr, "stand-in: only the lanes %#x came to a collective of the whole warp\n", mask);
+    unsigned asking = lanes_in(warp, AT_MASK, NULL), waiting = lanes_in(warp, AT_EXCHANGE, NULL), mask = 0;
+    for (unsigned rest = waiting; rest; rest &= rest - 1) {
+        unsigned awaited = warp[__builtin_ctz(rest)].awaited;
+        mask |= awaited & ~waiting ? 0 : awaited;
+    }
+    if (!mask && asking)
+        mask = lanes_in(warp, AT_MASK, &warp[__builtin_ctz(asking)]);
+    if (!mask && waiting) {
+        fprintf(stderr, "stand-in: the lanes %#x wait for others that will never come\n", waiting);
         abort();
     }
-    if (asking)
-        mask = lanes_in(warp, AT_MASK, &warp[__builtin_ctz(asking)]);
     for (unsigned rest = mask; rest; rest &= rest - 1) {
         struct fibre *fibre = &warp[__builtin_ctz(rest)];
         exchanged[fibre - warp] = fibre->value;

@@ -30,8 +30,8 @@ void stand_in_run(const struct stand_in_kernel *kernel, void **parameters, unsig
 
 // Waits for the rest of the block. Returns whether any thread voted.
 int stand_in_barrier(int vote);
-// Waits for all lanes of the warp, which must come. Returns the values of all.
-const uint64_t *stand_in_exchange(uint64_t value);
+// Waits for these lanes of the warp, which must all come. Returns their values, by lane.
+const uint64_t *stand_in_exchange(unsigned lanes, uint64_t value);
 // The lanes that have come to the same place in the code, once no other can go on.
 unsigned stand_in_active_lanes(void);
 

@@ -66,11 +66,11 @@ inline float rsqrtf(float a) { return 1 / sqrtf(a); }
 // clang-format on
 
 // A lane outside the warp stands for the caller's own.
-template <class T> T __shfl_sync(unsigned, T value, unsigned lane)
+template <class T> T __shfl_sync(unsigned lanes, T value, unsigned lane)
 {
     uint64_t bits = 0;
     memcpy(&bits, &value, sizeof value);
-    const uint64_t *all = stand_in_exchange(bits);
+    const uint64_t *all = stand_in_exchange(lanes, bits);
     if (lane < STAND_IN_LANES)
         memcpy(&value, &all[lane], sizeof value);
     return value;
@@ -80,17 +80,16 @@ template <class T> T __shfl_sync(unsigned, T value, unsigned lane)
 #define __shfl_down_sync(mask, value, distance) __shfl_sync(mask, value, threadIdx.x % STAND_IN_LANES + (distance))
 #define __shfl_xor_sync(mask, value, bits) __shfl_sync(mask, value, threadIdx.x % STAND_IN_LANES ^ (bits))
 
-inline unsigned stand_in_lanes_with(uint64_t mine, uint64_t wanted)
+#define __syncwarp(lanes) stand_in_exchange(lanes, 0)
+
+inline unsigned __ballot_sync(unsigned lanes, bool vote)
 {
-    const uint64_t *all = stand_in_exchange(mine);
+    const uint64_t *all = stand_in_exchange(lanes, vote);
     unsigned mask = 0;
     for (unsigned lane = 0; lane < STAND_IN_LANES; lane++)
-        mask |= (unsigned)(all[lane] == wanted) << lane;
-    return mask;
+        mask |= (unsigned)(all[lane] != 0) << lane;
+    return mask & lanes;
 }
-
-#define __ballot_sync(mask, vote) stand_in_lanes_with((bool)(vote), 1)
-#define __match_all_sync(mask, value, all) (*(all) = stand_in_lanes_with(value, value) == (mask))
 
 inline float wf_widen_half(uint16_t bits)
 {
