@@ -14,6 +14,7 @@ endfunction()
 function(weft_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test EACH_ISA "" "SOURCES;KERNELS;LIBRARIES")
   add_executable(${name} ${test_SOURCES})
+  set_property(GLOBAL APPEND PROPERTY WEFT_TEST_PROGRAMS ${name})
   target_include_directories(${name} PRIVATE "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/support" "${WEFT_CMOCKA_INCLUDE_DIR}")
   target_link_libraries(${name} PRIVATE ${test_LIBRARIES} $<TARGET_NAME_IF_EXISTS:Weft::weft> "${WEFT_CMOCKA_LIBRARY}" m)
 

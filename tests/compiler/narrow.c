@@ -25,7 +25,7 @@ static void expect_bytes(wf_array *array, const void *wanted, size_t bytes)
         }                                                                                       \
         for (int i = 0; i < N; i++)                                                             \
             NARROW_THREAD(T, i);                                                                \
-        wf_context *context = wf_context_create("cpu");                                         \
+        wf_context *context = wf_context_create(NULL);                                         \
         wf_array *out[4];                                                                       \
         for (int k = 0; k < 4; k++)                                                             \
             out[k] = wf_zeros(context, k ? dtype : WF_F32, WF_SHAPE(N));                        \

@@ -6,7 +6,7 @@ enum { MILLION = 1000000 };
 
 static int open_context(void **state)
 {
-    *state = wf_context_create("cpu");
+    *state = wf_context_create(NULL);
     return wf_set_threads(*state, 1);
 }
 

@@ -134,7 +134,7 @@ static void weigh(session *self, int index)
 void run_session(session *self, const program *program, const char *path, bool records)
 {
     setenv("WEFT_PATH", path, 1);
-    *self = (session){.program = program, .context = wf_context_create("cpu")};
+    *self = (session){.program = program, .context = wf_context_create(NULL)};
     wf_set_error_handler(self->context, NULL, NULL);
     wf_set_threads(self->context, program->threads);
     create_arrays(self, false);
