@@ -131,13 +131,15 @@ void emit_loop(emitter *self, const ir_instruction *loop)
             write_line(self, "wf_boolv %s%s = %s;", inner, part_suffix(self, part), mask_of(self, part));
         self->mask = inner;
     }
-    open_block(self, "for (;;)");
+    const char *head = self->counted_head;
+    open_block(self, head ? head : "for (;;)");
     emit_block(self, body);
     assign(self, loop->results, body->yields, diverges);
     for (int part = 0; diverges && part < self->parts; part++)
         write_line(self, "%s = wf_and_boolv(%s, %s);", mask_of(self, part), mask_of(self, part),
                    lanes_of(self, goes_on, part));
-    write_line(self, "if (!%s) break;", diverges ? any_active(self) : value_text(self->arena, goes_on));
+    if (!head)
+        write_line(self, "if (!%s) break;", diverges ? any_active(self) : value_text(self->arena, goes_on));
     advance(self, body);
     close_block(self);
     self->mask = outer;

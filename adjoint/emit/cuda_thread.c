@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+enum { MAX_UNROLLED_LENGTH = 32 };
+
 int add_site(cuda_emitter *self, const ir_instruction *instruction, const char *kind, const char *more)
 {
     LIST_ADD(self->text.arena, self->kernel->sites, site_of(&self->text, instruction, kind, more));
@@ -73,13 +75,39 @@ static void emit_failure(emitter *text, const char *when, int site, ir_value *co
     write_line(text, "if (%s && self.fail(%d%s)) goto stop;", when, site, list);
 }
 
+// If the k-th parameter of a loop goes up by one for as long as it is below a bound from outside, that bound.
+static const ir_value *bound_of(const ir_instruction *loop, int k)
+{
+    const ir_block *body = loop->blocks[0];
+    const ir_value *step = ir_induction_step(loop, k);
+    const ir_instruction *test = ir_made_by_primitive(body->yields.items[loop->results.count], OP_LT);
+    bool counts = step && ir_is_constant(step) && step->integer == 1 &&
+                  (step->type == WF_SCALAR_I32 || step->type == WF_SCALAR_I64) && test &&
+                  test->operands.items[0] == body->yields.items[k] &&
+                  !ir_contains(body, ir_home(test->operands.items[1]));
+    return counts ? test->operands.items[1] : NULL;
+}
+
+// If the index is such a parameter, a test of its two ends that spares testing it on each trip; else "".
+static const char *doubt_about(const emitter *text, const ir_instruction *check)
+{
+    const ir_value *index = check->operands.items[0];
+    const ir_instruction *loop = index->definition;
+    const ir_value *bound = index->is_parameter && loop->opcode == IR_LOOP ? bound_of(loop, index->index) : NULL;
+    if (!bound)
+        return "";
+    const char *first = operand_text(text, loop, index->index), *end = value_text(text->arena, bound);
+    return TEXT(text, "(%s < 0 || %s >= %s || %s > %s) && ", first, first, end, end, operand_text(text, check, 1));
+}
+
 static void emit_check(cuda_emitter *self, const ir_instruction *check)
 {
     emitter *text = &self->text;
     const char *index = operand_text(text, check, 0);
-    emit_failure(text, TEXT(text, "(wf_u64)(wf_i64)%s >= (wf_u64)%s", index, operand_text(text, check, 1)),
-                 add_site(self, check, "INDEX", TEXT(text, ", %d, 2, WF_SCALAR_I64", check->axis)),
-                 check->operands.items, 2);
+    emit_failure(
+        text,
+        TEXT(text, "%s(wf_u64)(wf_i64)%s >= (wf_u64)%s", doubt_about(text, check), index, operand_text(text, check, 1)),
+        add_site(self, check, "INDEX", TEXT(text, ", %d, 2, WF_SCALAR_I64", check->axis)), check->operands.items, 2);
     define_scalar(text, check->results.items[0], index);
 }
 
@@ -144,11 +172,31 @@ static bool counts_trips(const cuda_emitter *self, const ir_instruction *instruc
     return instruction && instruction->opcode == IR_LOOP && !self->text.guards && self->kernel->frame_words;
 }
 
+// Unrolling lets the loads of several trips wait together, when a GPU has few threads to hide them behind.
+static const char *unrolled_head(const emitter *text, const ir_instruction *loop)
+{
+    int length = 0;
+    IR_WALK_WITHIN (instruction, loop)
+        if (instruction->blocks[0] || ++length > MAX_UNROLLED_LENGTH)
+            return NULL;
+    for (int k = 0; k < loop->results.count; k++) {
+        const ir_value *bound = bound_of(loop, k);
+        if (!bound)
+            continue;
+        const char *type = bound->type == WF_SCALAR_I32 ? "u32" : "u64", *first = operand_text(text, loop, k);
+        const char *end = value_text(text->arena, bound);
+        return TEXT(text, "WF_UNROLL_SOME for (wf_%s left = %s < %s ? wf_sub_%s(%s, %s) : 1; left > 0; left--)", type,
+                    first, end, type, end, first);
+    }
+    return NULL;
+}
+
 static void emit_construct(cuda_emitter *self, const ir_instruction *construct)
 {
     emitter *text = &self->text;
     if (counts_trips(self, construct))
         write_line(text, "wf_i64 trips%d = 0;", construct->id);
+    text->counted_head = !text->general && construct->opcode == IR_LOOP ? unrolled_head(text, construct) : NULL;
     if (construct->opcode == IR_IF)
         emit_branch(text, construct);
     else if (construct == self->shared_loop)

@@ -22,9 +22,9 @@ typedef struct emitter {
     const bool *observed;   // by memory
     const uint64_t *guards; // NULL in a forward function
     bool general;
- const char *general_name; // of the same function on the general path
-    int parts;           // vectors that run together, to hide each other's latency
-    int64_t locals_size; // in bytes for each lane of a vector
+    const char *general_name; // of the same function on the general path
+    int parts;                // vectors that run together, to hide each other's latency
+    int64_t locals_size;      // in bytes for each lane of a vector
     int indent;
     const char *mask;
     source_position position;
@@ -32,6 +32,7 @@ typedef struct emitter {
     LIST(shared_text) shared;
     void (*rule)(struct emitter *self, const ir_instruction *instruction); // of another back end, or NULL
     const ir_instruction **leaders; // by memory: the access outside loops that is furthest ahead
+    const char *counted_head;       // for the next loop: one that counts its trips, or NULL
     struct window *windows;
     const struct window **window_of; // by instruction
 } emitter;

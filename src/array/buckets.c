@@ -1,7 +1,7 @@
 // Finding buckets, and moving runs of elements between them and their mirror.
 #include "array/buckets.h"
 
-#include "core/context.h"
+#include "array/buffer.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -33,6 +33,8 @@ struct buckets *weft_buckets_create(wf_context *context, wf_dtype dtype, const w
                 (struct bucket){of_gradients ? given[b].gradient : given[b].elements, bytes};
         buckets->size = bytes.end;
     }
+    for (int64_t b = 0; context->remote && !buckets->copier && b < buckets->count; b++)
+        buckets->copier = context->remote->reaches(context, buckets->in_order[b].memory) ? context : NULL;
     memcpy(buckets->by_address, buckets->in_order, (size_t)buckets->count * sizeof(struct bucket));
     qsort(buckets->by_address, (size_t)buckets->count, sizeof(struct bucket), compare_addresses);
     buckets->mirror = weft_allocate(context, (size_t)buckets->size);
@@ -78,7 +80,11 @@ static void move_bytes(struct move *move, struct range bytes)
         int64_t size = smaller(bytes.end, move->last->bytes.end) - bytes.begin;
         char *own = move->last->memory + (bytes.begin - move->last->bytes.begin);
         char *mirrored = move->buckets->mirror + bytes.begin;
-        memcpy(move->scatters ? own : mirrored, move->scatters ? mirrored : own, (size_t)size);
+        char *target = move->scatters ? own : mirrored, *source = move->scatters ? mirrored : own;
+        if (move->buckets->copier)
+            weft_transfer_bytes(move->buckets->copier, target, source, (struct range){0, size});
+        else
+            memcpy(target, source, (size_t)size);
         bytes.begin += size;
     }
 }

@@ -12,6 +12,7 @@ struct bucket {
 };
 
 struct buckets {
+    wf_context *copier; // set if a bucket is in memory that a remote device may have to copy
     char *mirror;
     int64_t size, count;
     size_t allocated;

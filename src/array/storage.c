@@ -77,7 +77,7 @@ static void unwrap(wf_context *context, struct storage *storage)
         weft_buffer_retire(context, wrapping->foreign);
     else if (is_needed && adopt(context, storage) != WF_OK)
         weft_spoil_tapes(context);
-    if (context->remote && !wrapping->is_out_of_reach)
+    if (wrapping_is_on_device(context, wrapping))
         context->remote->unwrap(context, wrapping->memory);
     weft_buckets_destroy(context, wrapping->buckets);
     list_remove(&wrapping->link);

@@ -88,6 +88,11 @@ static inline void storage_note_write(const wf_context *context, struct storage 
     storage->written_at = context->clock;
 }
 
+static inline bool wrapping_is_on_device(const wf_context *context, const struct wrapping *wrapping)
+{
+    return context->remote && (!wrapping->is_out_of_reach || (wrapping->buckets && wrapping->buckets->copier));
+}
+
 static inline bool storage_needs_shadow(const struct storage *storage)
 {
     return storage->wrapping && (!storage->wrapping->is_promised || storage->wrapping->is_out_of_reach);

@@ -11,7 +11,8 @@ wf_status weft_open_remote(wf_context *context, const char *name)
         return WF_OK;
     if (strncmp(name, "cuda", strlen("cuda")) == 0)
         return weft_cuda_open(context, name);
-    return weft_fail(context, WF_ERROR_DEVICE, "the device '%s' is unknown: choose 'cpu', 'cuda', or 'cuda:' and a number", name);
+    return weft_fail(context, WF_ERROR_DEVICE,
+                     "the device '%s' is unknown: choose 'cpu', 'cuda', or 'cuda:' and a number", name);
 }
 
 // A buffer, and where its bytes are going.
@@ -58,8 +59,8 @@ static wf_status carry(wf_context *context, const struct vector *list, bool to_h
     bool has_arrived = context->status == WF_OK;
     for (size_t k = 0; k < count; k++) {
         struct buffer *buffer = first[k].buffer;
-        (to_host == has_arrived ? context->remote->free : weft_free)(context, has_arrived ? buffer->bytes : first[k].bytes,
-                                                                    (size_t)buffer->size);
+        (to_host == has_arrived ? context->remote->free : weft_free)(
+            context, has_arrived ? buffer->bytes : first[k].bytes, (size_t)buffer->size);
         buffer->bytes = has_arrived ? first[k].bytes : buffer->bytes;
         first[k].bytes = NULL;
     }
@@ -76,10 +77,11 @@ static wf_status check_move(wf_context *context)
         if (storage->mapped || (storage->gradient && storage->gradient->mapped))
             return weft_fail(context, WF_ERROR_ARGUMENT, "wf_context_move: an array is mapped: call wf_unmap first");
     }
-    for (struct link *link = context->wrappings.next; context->remote && link != &context->wrappings; link = link->next)
-        if (!LINKED(link, struct wrapping, link)->is_out_of_reach)
-            return weft_fail(context, WF_ERROR_ARGUMENT,
-                             "wf_context_move: an array lies in pinned or managed memory, or wraps the GPU's: release it first");
+    for (struct link *link = context->wrappings.next; link != &context->wrappings; link = link->next)
+        if (wrapping_is_on_device(context, LINKED(link, struct wrapping, link)))
+            return weft_fail(
+                context, WF_ERROR_ARGUMENT,
+                "wf_context_move: an array lies in pinned or managed memory, or wraps the GPU's: release it first");
     return WF_OK;
 }
 

@@ -195,7 +195,8 @@ TEST(sums_that_a_warp_shares_survive_uneven_loops)
         wf_read(wf_grad(x), slopes, n * sizeof *slopes);
         wf_read(wf_grad(y), own_slopes, sizeof own_slopes);
         for (int j = 0; j < n; j++)
-            assert_true(slopes[j][0] == expected[j] && slopes[j][1] == 2 * expected[j] && slopes[j][2] == 3 * expected[j]);
+            assert_true(slopes[j][0] == expected[j] && slopes[j][1] == 2 * expected[j] &&
+                        slopes[j][2] == 3 * expected[j]);
         for (int k = 0; k < THREADS; k++)
             assert_true(own_slopes[k] == (float)ends[k]);
     }
@@ -382,6 +383,35 @@ TEST(gradients_flow_through_every_kind_of_memory)
     }
 }
 
+TEST(the_programs_own_device_memory_can_be_wrapped)
+{
+    CUcontext primary = NULL;
+    union {
+        CUdeviceptr address;
+        float *floats;
+    } memory = {0};
+    driver.DevicePrimaryCtxRetain(&primary, 0);
+    driver.CtxPushCurrent(primary);
+    driver.MemAlloc(&memory.address, N * sizeof(float));
+    const wf_bucket buckets[] = {{memory.floats + 20, 7, NULL}, {NULL, 0, NULL}, {memory.floats + 1, 3, NULL}};
+    for (int is_bucketed = 0; is_bucketed < 2; is_bucketed++) {
+        wf_array *x = is_bucketed ? wf_bucketed(ctx, WF_F32, buckets, 3)
+                                  : wf_wrap(ctx, WF_F32, WF_SHAPE(10), memory.floats + 1, NULL);
+        wf_array *loss = FLOATS(1, 0);
+        wf_fill(x, &(float){3.0F + (float)is_bucketed});
+        wf_tape *tape = record_squares(x, loss);
+        wf_backward(tape, loss);
+        assert_true(float_at(loss, 0) == (is_bucketed ? 160 : 90) && float_at(wf_grad(x), 9) == (is_bucketed ? 8 : 6));
+        wf_release(x);
+        float second = 0;
+        driver.MemcpyAsync((CUdeviceptr)&second, memory.address + sizeof second, sizeof second, NULL);
+        assert_true(second == 3.0F + (float)is_bucketed);
+    }
+    driver.MemFree(memory.address);
+    driver.CtxPopCurrent(&primary);
+    driver.DevicePrimaryCtxRelease(0);
+}
+
 TEST(a_tape_moves_to_the_gpu_and_back)
 {
     wf_context_move(ctx, "cpu");
@@ -420,6 +450,7 @@ int main(void)
         ON_GPU(replays_settle_into_graphs),
         ON_GPU(warm_work_can_be_captured_on_the_callers_stream),
         ON_GPU(gradients_flow_through_every_kind_of_memory),
+        ON_GPU(the_programs_own_device_memory_can_be_wrapped),
         ON_GPU(a_tape_moves_to_the_gpu_and_back),
     };
     int failures = cmocka_run_group_tests(anywhere, NULL, NULL);

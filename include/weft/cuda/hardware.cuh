@@ -8,6 +8,7 @@
 #define WF_INLINE static __device__ __forceinline__ __attribute__((unused))
 #define WF_COLD static __device__ __noinline__ __attribute__((unused))
 #define WF_UNROLL _Pragma("unroll")
+#define WF_UNROLL_SOME _Pragma("unroll 8")
 #define WF_PARAMETER const __grid_constant__
 #define WF_ENTRY(name, ...) extern "C" __global__ void __launch_bounds__(WF_CUDA_BLOCK) name(__VA_ARGS__)
 

@@ -15,6 +15,7 @@
 #define WF_INLINE static inline
 #define WF_COLD static inline
 #define WF_UNROLL
+#define WF_UNROLL_SOME
 #define WF_PARAMETER const
 
 #define threadIdx stand_in_here.thread
