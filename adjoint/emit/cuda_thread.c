@@ -67,14 +67,6 @@ static void emit_given(cuda_emitter *self, const ir_instruction *instruction)
     define_scalar(text, instruction->results.items[0], value);
 }
 
-static void emit_failure(emitter *text, const char *when, int site, ir_value *const *values, int count)
-{
-    const char *list = "";
-    for (int k = 0; k < count; k++)
-        list = TEXT(text, "%s, wf_shown(%s)", list, typed_text(text, values[k]));
-    write_line(text, "if (%s && self.fail(%d%s)) goto stop;", when, site, list);
-}
-
 // If the k-th parameter of a loop goes up by one for as long as it is below a bound from outside, that bound.
 static const ir_value *bound_of(const ir_instruction *loop, int k)
 {
@@ -88,35 +80,53 @@ static const ir_value *bound_of(const ir_instruction *loop, int k)
     return counts ? test->operands.items[1] : NULL;
 }
 
-// If the index is such a parameter, a test of its two ends that spares testing it on each trip; else "".
-static const char *doubt_about(const emitter *text, const ir_instruction *check)
+// Whether every trip of a loop checks such a parameter against one extent, so that one test before the loop will do.
+static bool is_hoisted(const ir_instruction *check)
 {
     const ir_value *index = check->operands.items[0];
-    const ir_instruction *loop = index->definition;
-    const ir_value *bound = index->is_parameter && loop->opcode == IR_LOOP ? bound_of(loop, index->index) : NULL;
-    if (!bound)
-        return "";
-    const char *first = operand_text(text, loop, index->index), *end = value_text(text->arena, bound);
-    return TEXT(text, "(%s < 0 || %s >= %s || %s > %s) && ", first, first, end, end, operand_text(text, check, 1));
+    const ir_instruction *loop = check->parent->owner;
+    return index->is_parameter && index->definition == loop && loop->opcode == IR_LOOP &&
+           bound_of(loop, index->index) && !ir_contains(check->parent, ir_home(check->operands.items[1]));
+}
+
+static void emit_test(cuda_emitter *self, const ir_instruction *check, const char *index, const char *further)
+{
+    const char *extent = operand_text(&self->text, check, 1);
+    write_line(&self->text, "if (%s(wf_u64)(wf_i64)%s >= (wf_u64)%s && self.fail(%d, %s, %s)) goto stop;", further,
+               index, extent, add_site(self, check, "INDEX", TEXT(&self->text, ", %d, 2, WF_SCALAR_I64", check->axis)),
+               index, extent);
+}
+
+// The first index to fail is the first of all, or else the extent.
+static void emit_hoisted_checks(cuda_emitter *self, const ir_instruction *loop)
+{
+    emitter *text = &self->text;
+    IR_EACH (check, loop->blocks[0]) {
+        if (check->opcode != IR_CHECK || !is_hoisted(check))
+            continue;
+        int k = check->operands.items[0]->index;
+        const char *extent = operand_text(text, check, 1);
+        emit_test(self, check, operand_text(text, loop, k), "");
+        emit_test(self, check, extent, TEXT(text, "%s > %s && ", value_text(text->arena, bound_of(loop, k)), extent));
+    }
 }
 
 static void emit_check(cuda_emitter *self, const ir_instruction *check)
 {
-    emitter *text = &self->text;
-    const char *index = operand_text(text, check, 0);
-    emit_failure(
-        text,
-        TEXT(text, "%s(wf_u64)(wf_i64)%s >= (wf_u64)%s", doubt_about(text, check), index, operand_text(text, check, 1)),
-        add_site(self, check, "INDEX", TEXT(text, ", %d, 2, WF_SCALAR_I64", check->axis)), check->operands.items, 2);
-    define_scalar(text, check->results.items[0], index);
+    const char *index = operand_text(&self->text, check, 0);
+    if (!is_hoisted(check))
+        emit_test(self, check, index, "");
+    define_scalar(&self->text, check->results.items[0], index);
 }
 
 static void emit_require(cuda_emitter *self, const ir_instruction *require)
 {
     emitter *text = &self->text;
-    emit_failure(text, TEXT(text, "!%s", operand_text(text, require, 0)),
-                 add_site(self, require, "REQUIRE", shown_by(text, require)), require->operands.items + 1,
-                 require->operands.count - 1);
+    const char *list = "";
+    for (int k = 1; k < require->operands.count; k++)
+        list = TEXT(text, "%s, wf_shown(%s)", list, typed_text(text, require->operands.items[k]));
+    write_line(text, "if (!%s && self.fail(%d%s)) goto stop;", operand_text(text, require, 0),
+               add_site(self, require, "REQUIRE", shown_by(text, require)), list);
 }
 
 static void emit_print(cuda_emitter *self, const ir_instruction *print)
@@ -197,6 +207,8 @@ static void emit_construct(cuda_emitter *self, const ir_instruction *construct)
     if (counts_trips(self, construct))
         write_line(text, "wf_i64 trips%d = 0;", construct->id);
     text->counted_head = !text->general && construct->opcode == IR_LOOP ? unrolled_head(text, construct) : NULL;
+    if (construct->opcode == IR_LOOP)
+        emit_hoisted_checks(self, construct);
     if (construct->opcode == IR_IF)
         emit_branch(text, construct);
     else if (construct == self->shared_loop)

@@ -291,6 +291,17 @@ TEST(a_failure_spoils_what_came_after_it_and_nothing_before)
     assert_true(float_at(before, 1) == 9 && float_at(wf_grad(x), 1) == 6);
 }
 
+TEST(a_loop_that_runs_off_its_array_names_the_first_bad_index)
+{
+    wf_array *x = FLOATS(20, 1), *y = FLOATS(1, 0);
+    add_range(ctx, WF_SHAPE(1), x, 1, 20, y);
+    assert_true(float_at(y, 0) == 19);
+    add_range(ctx, WF_SHAPE(1), x, 3, 21, y);
+    expect(WF_ERROR_KERNEL, "index 20 is out of range");
+    add_range(ctx, WF_SHAPE(1), x, -2, 5, y);
+    expect(WF_ERROR_KERNEL, "index -2 is out of range");
+}
+
 TEST(running_out_of_memory_loses_nothing)
 {
     wf_cuda_device device;
@@ -446,6 +457,7 @@ int main(void)
         ON_GPU(slots_taken_in_a_loop_are_remembered),
         ON_GPU(lines_are_printed_in_order_at_the_next_wait),
         ON_GPU(a_failure_spoils_what_came_after_it_and_nothing_before),
+        ON_GPU(a_loop_that_runs_off_its_array_names_the_first_bad_index),
         ON_GPU(running_out_of_memory_loses_nothing),
         ON_GPU(replays_settle_into_graphs),
         ON_GPU(warm_work_can_be_captured_on_the_callers_stream),

@@ -31,6 +31,14 @@ WF_KERNEL void project(int n, const wf_vec3 x[n], const int *ends, float *y)
     y[wf_tid(0)] = sum;
 }
 
+WF_KERNEL void add_range(const float *x, int begin, int end, float *y)
+{
+    float sum = 0;
+    for (int j = begin; j < end; j++)
+        sum += x[j];
+    y[wf_tid(0)] = sum;
+}
+
 // Its result is the root of x * x + trips.
 WF_KERNEL void climb(const double *x, const int *trips, double *y)
 {
