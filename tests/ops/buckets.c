@@ -72,6 +72,7 @@ TEST(bad_buckets_are_refused)
 
 TEST(more_than_two_billion_elements)
 {
+    skip_if_gpu_lacks((int64_t)8 << 30);
     const int64_t count = ((int64_t)1 << 31) + 5;
     wf_array *bytes = wf_zeros(ctx, WF_U8, WF_SHAPE(count)), *total = zeros(1);
     wf_fill_scalar(bytes, 1);

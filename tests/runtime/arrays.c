@@ -2,7 +2,6 @@
 #include "fixture.h"
 
 #include <sys/mman.h>
-#include <weft/cuda.h>
 
 static wf_array *counting(wf_shape shape)
 {
@@ -109,9 +108,7 @@ TEST(large_transfers_agree_on_any_number_of_threads)
 TEST(offsets_pass_four_gigabytes)
 {
     const int64_t stride = (int64_t)5 << 30;
-    wf_cuda_device gpu;
-    if (on_gpu() && wf_cuda_devices(&gpu, 1) && gpu.memory_bytes < 2 * (size_t)stride)
-        skip();
+    skip_if_gpu_lacks(2 * stride);
     char *memory =
         mmap(NULL, (size_t)stride + 8, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     assert_true(memory != MAP_FAILED);

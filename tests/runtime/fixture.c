@@ -1,6 +1,8 @@
 // What fixture.h declares.
 #include "fixture.h"
 
+#include <weft/cuda.h>
+
 wf_context *ctx;
 
 int open_context(void **state)
@@ -18,6 +20,13 @@ bool on_gpu(void)
 {
     const char *device = getenv("WEFT_DEVICE");
     return device && strncmp(device, "cuda", strlen("cuda")) == 0;
+}
+
+void skip_if_gpu_lacks(int64_t bytes)
+{
+    wf_cuda_device gpu;
+    if (on_gpu() && wf_cuda_devices(&gpu, 1) && gpu.memory_bytes < (size_t)bytes)
+        skip();
 }
 
 int close_context(void **state)

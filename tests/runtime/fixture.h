@@ -16,6 +16,7 @@ int open_context(void **state);
 int close_context(void **state);
 
 bool on_gpu(void);
+void skip_if_gpu_lacks(int64_t bytes);
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 #define IN_CONTEXT(name) cmocka_unit_test_setup_teardown(name, open_context, close_context)
