@@ -173,6 +173,21 @@ TEST(a_tape_that_cannot_be_run_again_is_refused)
     assert_refused(check(tape, y), WF_ERROR_TAPE, "unrecorded during the recording");
 }
 
+static bool do_nothing(const wf_call *call)
+{
+    return call != NULL;
+}
+
+TEST(a_step_that_does_not_say_what_it_computes_is_refused)
+{
+    static const wf_step_array updated = {"x", WF_F64, WF_UPDATES, false};
+    static const wf_step idle = {"idle", 1, &updated, .forward = do_nothing, .adjoint = do_nothing};
+    wf_array *x = marked(DOUBLES(2));
+    wf_tape *tape = wf_tape_begin(ctx, NULL);
+    wf_run_step(ctx, &idle, WF_SHAPE(1), &x, NULL);
+    assert_refused(check(tape, dot_of(x, x)), WF_ERROR_TAPE, "cannot run the step idle");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -185,6 +200,7 @@ int main(void)
         IN_CONTEXT(narrow_types_slots_and_the_library_agree),
         IN_CONTEXT(slots_are_followed_in_a_launch_without_an_adjoint),
         IN_CONTEXT(it_starts_from_the_first_contents_and_changes_nothing),
+        IN_CONTEXT(a_step_that_does_not_say_what_it_computes_is_refused),
         IN_CONTEXT(a_tape_that_cannot_be_run_again_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,5 @@
 weft_add_test(workloads SOURCES test_workloads.c problem.c wave.c cloth.c nbody.c fem.c mpm.c rollout.c
-              LIBRARIES scenes EACH_ISA)
+              LIBRARIES scenes Weft::check EACH_ISA)
 
 if(NOT WEFT_SANITIZE)
   add_library(atomic_control STATIC atomic_control.c)

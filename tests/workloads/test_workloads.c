@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <weft/check.h>
 #include <weft/cuda.h>
 
 enum { DIRECTIONS = 5 };
@@ -174,6 +175,8 @@ static void check(const reference *r, bool is_large)
         assert_agrees(&s, &first, &e);
         assert_repeats(&s, &first, evaluate(&s), &e);
         assert_repeats(&s, &first, evaluate_by_replay(&s), &e);
+        if (k == 0 && !is_large)
+            assert_int_equal(wf_gradcheck(scene_record(&s), s.loss, NULL, NULL), WF_OK);
         outcome_free(&first);
         bool uses_threads = !wf_cuda_stream(ctx);
         wf_context_destroy(ctx);
