@@ -167,8 +167,22 @@ int weft_cpu_transfer_workers(const wf_context *context, int64_t bytes)
     return (int)larger(1, smaller(bytes / TRANSFER_GRAIN, context->threads));
 }
 
+// One axis for one worker needs no plan.
+static bool copy_short_run(const wf_context *context, struct place target, struct place source)
+{
+    const struct layout *to = target.layout, *from = source.layout;
+    int64_t size = (int64_t)to->dtype->size, count = to->axes[0].extent;
+    if (to->rank > 1 || count == 0 || count * size >= 2 * TRANSFER_GRAIN || to->axes[0].table || from->axes[0].table)
+        return false;
+    weft_cpu_copy(context_loops(context), size, (struct strand){target.bytes + to->offset, to->axes[0]},
+                  (struct strand){source.bytes + from->offset, from->axes[0]});
+    return true;
+}
+
 void weft_cpu_transfer(wf_context *context, enum transfer transfer, struct place target, struct place source)
 {
+    if (transfer == TRANSFER_COPY && copy_short_run(context, target, source))
+        return;
     if (transfer == TRANSFER_ZERO)
         source = target;
     struct job job;

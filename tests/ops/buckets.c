@@ -1,6 +1,8 @@
 // Bucketed arrays, whose memory the program may change at any time, and an array of more than 2^31 elements.
 #include "fixture.h"
 
+#include <sys/mman.h>
+
 TEST(copies_cross_unequal_and_empty_buckets)
 {
     double a[] = {1, 2}, b[] = {3, 4, 5}, c[1] = {0}, d[4] = {0};
@@ -74,14 +76,20 @@ TEST(more_than_two_billion_elements)
 {
     skip_if_gpu_lacks((int64_t)8 << 30);
     const int64_t count = ((int64_t)1 << 31) + 5;
-    wf_array *bytes = wf_zeros(ctx, WF_U8, WF_SHAPE(count)), *total = zeros(1);
-    wf_fill_scalar(bytes, 1);
+    // Pages that are only read take no memory.
+    void *memory =
+        mmap(NULL, (size_t)count, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    assert_true(memory != MAP_FAILED);
+    madvise(memory, (size_t)count, MADV_HUGEPAGE);
+    wf_array *bytes = wf_wrap(ctx, WF_U8, WF_SHAPE(count), memory, NULL), *total = zeros(1);
+    wf_fill_scalar(wf_slice(bytes, 0, 2, count, count - 5), 1);
     wf_cast(wf_slice(bytes, 0, count - 2, count, 1), DOUBLES(8, 9));
     wf_sum(total, bytes, 0);
-    assert_values(total, (double)count + 15);
+    assert_values(total, 19);
     char text[80];
     wf_format_array(bytes, text, sizeof text);
-    assert_string_equal(text, "uint8_t (2147483653)\n[1, 1, 1, ..., 1, 8, 9]\n");
+    assert_string_equal(text, "uint8_t (2147483653)\n[0, 0, 1, ..., 1, 8, 9]\n");
+    munmap(memory, (size_t)count);
 }
 
 int main(void)

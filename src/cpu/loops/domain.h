@@ -137,7 +137,7 @@ static TOTAL NAME(scan_column)(ITEM *restrict target, TOTAL total, const ITEM *r
     wide_vector zero = {0}, running = zero + total;
     int64_t i = 0;
     for (; i + WIDE_LANES <= count; i += WIDE_LANES) {
-        wide_vector sums = WIDEN(*(const item_vector *)(items + i));
+        wide_vector sums = WIDEN(items + i);
         PREFIX_SUMS(sums, zero);
         *(item_vector *)(target + i) = __builtin_convertvector(running + sums, item_vector);
         running += LAST_LANE(sums);

@@ -6,7 +6,15 @@
 // Rows of fewer scalars are folded several at a time.
 #define NARROW_ROW 32
 
-#define WIDEN(items) __builtin_convertvector(items, wide_vector)
+// GCC's own widening to 512 bits goes by halves.
+#ifdef WF_FOR_AVX512
+#define WIDEN(items)                                                                                       \
+    (sizeof(ITEM) == 8              ? (wide_vector)_mm512_loadu_si512(items)                               \
+     : ITEM_SCALAR == WF_SCALAR_F32 ? (wide_vector)_mm512_cvtps_pd(_mm256_loadu_ps((const void *)(items))) \
+                                    : (wide_vector)_mm512_cvtepi32_epi64(_mm256_loadu_si256((const void *)(items))))
+#else
+#define WIDEN(items) __builtin_convertvector(*(const item_vector *)(items), wide_vector)
+#endif
 
 #define NAME(name) name##_F32
 #define ITEM float
