@@ -62,7 +62,7 @@ def warp_cases(side: int) -> Cases:
     if not importlib.util.find_spec("warp"):
         return {}
     wp = importlib.import_module("warp")
-    wp.config.quiet = True
+    wp.config.log_level = wp.LOG_WARNING
     source, target, wide = (wp.full(n * side**2, 0.5, dtype=wp.float32, device="cpu") for n in (1, 1, 2))
     strided, square, square_target = wide[::2], source.reshape((side, side)), target.reshape((side, side))
     indices = wp.array(np.random.default_rng(1).permutation(side**2), dtype=wp.int32, device="cpu")

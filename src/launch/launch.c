@@ -20,9 +20,11 @@ static wf_status check_array(const struct request *request, int index, const wf_
     wf_context *context = request->context;
     const char *kernel = request->kernel->name;
     const wf_array_parameter *parameter = &request->kernel->arrays[index];
-    if (!array || array->context != context || array->layout.dtype != parameter->dtype)
+    if (!array)
+        return weft_check_argument(context, kernel, parameter->name, parameter->dtype, NULL);
+    const struct layout *layout = &array->layout;
+    if (array->context != context || layout->dtype != parameter->dtype)
         TRY(weft_check_argument(context, kernel, parameter->name, parameter->dtype, array));
-    const struct layout *layout = &array->layout; // NOLINT(clang-analyzer-core.NullDereference): NULL was refused
     if (layout->rank != parameter->rank)
         return weft_fail(context, WF_ERROR_ARGUMENT, "%s: '%s' must have rank %d, but has shape %s", kernel,
                          parameter->name, parameter->rank,

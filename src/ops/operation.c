@@ -267,7 +267,7 @@ static void reverse_axis(struct part *part)
 static wf_status part_adjoint(struct part *part)
 {
     const struct recipe *recipe = &part->operation->recipe;
-    if (!scalar_is_real(part->types[0].scalar))
+    if (!scalar_is_real(part->types[0].scalar)) // NOLINT(clang-analyzer-core.CallAndMessage): there is an operand 0
         return WF_OK;
     bool scans = recipe->fold >= FOLD_INCLUSIVE_SCAN;
     if (scans)

@@ -1,5 +1,6 @@
 // The arithmetic of one domain. The includer defines NAME(name), ITEM and TOTAL (C types), their wf_scalars ITEM_SCALAR
 // and TOTAL_SCALAR, and the totals NO_MINIMUM and NO_MAXIMUM that every item beats. Signed integers wrap here.
+// NOLINTBEGIN(readability-redundant-casting, bugprone-branch-clone): so it seems only for some of the types
 
 ALWAYS_INLINE ITEM NAME(term)(enum term term, ITEM a, ITEM b)
 {
@@ -8,7 +9,7 @@ ALWAYS_INLINE ITEM NAME(term)(enum term term, ITEM a, ITEM b)
     case TERM_PRODUCT:
         return product;
     case TERM_CHAIN:
-        return (a == 0) | (b == 0) ? 0 : product;
+        return ((a == 0) | (b == 0)) ? 0 : product;
     case TERM_QUOTIENT:
         return a / b;
     case TERM_EQUAL:
@@ -56,9 +57,8 @@ ALWAYS_INLINE TOTAL NAME(join)(enum fold fold, TOTAL total, TOTAL next)
 {
     if (fold == FOLD_SUM)
         return total + next;
-    return (fold == FOLD_MIN ? next < total : next > total) | (TOTAL_SCALAR == WF_SCALAR_F64 && isnan((double)total))
-               ? next
-               : total;
+    bool beats = fold == FOLD_MIN ? next < total : next > total;
+    return (beats | (bool)isnan((double)total)) ? next : total;
 }
 
 ALWAYS_INLINE void NAME(join_row)(enum fold fold, TOTAL *restrict totals, const ITEM *restrict first,
@@ -185,3 +185,4 @@ static const struct domain NAME(domain) = {ITEM_SCALAR,        TOTAL_SCALAR, NAM
 #undef TOTAL_SCALAR
 #undef NO_MINIMUM
 #undef NO_MAXIMUM
+// NOLINTEND(readability-redundant-casting, bugprone-branch-clone)
