@@ -192,8 +192,11 @@ wf_status wf_run_step(wf_context *context, const wf_step *step, wf_shape grid, w
         wf_role role = step->arrays[k].role;
         if (packed[k] == arrays[k])
             continue;
-        if (has_run && role != WF_READS &&
-            (context->status != WF_OK || weft_array_copy(step->name, arrays[k], packed[k], role == WF_ADDS) != WF_OK))
+        bool is_lost = packed[k] && !range_is_empty(packed[k]->storage->ruined);
+        if (has_run && role != WF_READS)
+            is_lost =
+                context->status != WF_OK || weft_array_copy(step->name, arrays[k], packed[k], role == WF_ADDS) != WF_OK;
+        if (is_lost)
             weft_ruin(arrays[k], arrays[k]->range);
         wf_release(packed[k]);
     }

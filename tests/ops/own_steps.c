@@ -143,6 +143,9 @@ TEST(failures_and_missing_adjoints_are_errors)
     wf_tape_destroy(tape);
     assert_refused(run_inverse(&inverse, DOUBLES(0), y), WF_ERROR_KERNEL, "forward function failed");
     assert_refused(wf_copy(x, y), WF_ERROR_KERNEL, "failed");
+    wf_array *strided = wf_slice(zeros(4), 0, 0, 4, 2);
+    assert_refused(run_inverse(&inverse, DOUBLES(1, 0), strided), WF_ERROR_KERNEL, "forward function failed");
+    assert_refused(wf_sum(x, strided, 0), WF_ERROR_KERNEL, "failed");
 }
 
 int main(void)
