@@ -11,6 +11,11 @@ weft_add_test(cuda_device SOURCES device.c KERNELS device.wf.c LIBRARIES ${CMAKE
 target_include_directories(cuda_device PRIVATE ${PROJECT_SOURCE_DIR}/cuda stand_in)
 target_include_directories(cuda_device SYSTEM PRIVATE ${WEFT_CUDA_INCLUDE_DIRS})
 
+_weft_add_image(cuda_device "${CMAKE_CURRENT_SOURCE_DIR}/own_step.cu" "${CMAKE_CURRENT_BINARY_DIR}/own.weft/own_step.image.h")
+file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/own.weft")
+target_sources(cuda_device PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/own.weft/own_step.image.h")
+target_include_directories(cuda_device PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/own.weft")
+
 add_executable(on_gpu on_gpu.c)
 target_link_libraries(on_gpu PRIVATE Weft::weft)
 

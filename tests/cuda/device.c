@@ -1,5 +1,6 @@
 // What is particular to the CUDA device. Without WEFT_DEVICE=cuda, only what must work without a GPU is tested.
 #include "device.wf.h"
+#include "own_step.image.h"
 #include "stand_in.h"
 #include "testing.h"
 
@@ -423,6 +424,59 @@ TEST(the_programs_own_device_memory_can_be_wrapped)
     driver.DevicePrimaryCtxRelease(0);
 }
 
+static bool launch_own(const char *name, const wf_call *call)
+{
+    static CUmodule module;
+    CUfunction function = NULL;
+    void *parameters[] = {(void *)&call->arrays[0], (void *)&call->arrays[1]};
+    return (module || !driver.ModuleLoadData(&module, wf_cuda_image)) &&
+           !driver.ModuleGetFunction(&function, module, name) &&
+           !driver.LaunchKernel(function, (unsigned)call->grid[0] / 64 + 1, 1, 1, 64, 1, 1, 0, call->stream, parameters,
+                                NULL);
+}
+
+static bool own_forward(const wf_call *call)
+{
+    return launch_own("own_square", call);
+}
+
+static bool own_adjoint(const wf_call *call)
+{
+    return launch_own("own_square_adjoint", call);
+}
+
+static bool refuse_the_host(const wf_call *call)
+{
+    (void)call;
+    return false;
+}
+
+TEST(the_programs_own_cuda_kernels_go_on_the_tape)
+{
+    static const wf_step_array arrays[] = {{"x", WF_F32, WF_READS, false}, {"y", WF_F32, WF_WRITES, true}};
+    static const wf_step step = {.name = "own_square",
+                                 .array_count = 2,
+                                 .arrays = arrays,
+                                 .forward = refuse_the_host,
+                                 .adjoint = refuse_the_host,
+                                 .cuda_forward = own_forward,
+                                 .cuda_adjoint = own_adjoint};
+    wf_array *x = FLOATS(N, 2), *y = FLOATS(N, 0), *loss = FLOATS(1, 0);
+    wf_require_grad(x);
+    wf_tape *tape = wf_tape_begin(ctx, NULL);
+    wf_copy(y, x);
+    for (int k = 0; k < 2; k++)
+        wf_run_step(ctx, &step, WF_SHAPE(N), (wf_array *[]){y, y}, NULL);
+    wf_sum(loss, y, WF_ALL_AXES);
+    wf_tape_end(tape);
+    wf_fill(x, &(float){3});
+    wf_backward(tape, loss);
+    assert_true(float_at(loss, 0) == 16 * N && float_at(wf_grad(x), N - 1) == 32);
+    wf_replay(tape);
+    wf_backward(tape, loss);
+    assert_true(float_at(loss, 0) == 81 * N && float_at(wf_grad(x), N - 1) == 108);
+}
+
 TEST(a_tape_moves_to_the_gpu_and_back)
 {
     wf_context_move(ctx, "cpu");
@@ -463,6 +517,7 @@ int main(void)
         ON_GPU(warm_work_can_be_captured_on_the_callers_stream),
         ON_GPU(gradients_flow_through_every_kind_of_memory),
         ON_GPU(the_programs_own_device_memory_can_be_wrapped),
+        ON_GPU(the_programs_own_cuda_kernels_go_on_the_tape),
         ON_GPU(a_tape_moves_to_the_gpu_and_back),
     };
     int failures = cmocka_run_group_tests(anywhere, NULL, NULL);

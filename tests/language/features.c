@@ -125,6 +125,7 @@ static void values_and_adjoints_are_printed(void **state)
     printing(*state, WF_SHAPE(1), x, loss);
     wf_tape_end(tape);
     wf_backward(tape, loss);
+    wf_sync(*state);
     fflush(stdout);
     dup2(terminal, STDOUT_FILENO);
     close(terminal);
