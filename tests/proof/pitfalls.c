@@ -90,6 +90,7 @@ TEST(the_arms_of_a_conditional_read_arrays)
 // Only the column's pages are ever touched.
 TEST(a_column_is_copied_out_of_a_huge_array)
 {
+    skip_if_gpu_lacks((int64_t)32 << 30);
     const int64_t rows = 9, columns = (int64_t)1 << 27, bytes = rows * columns * (int64_t)sizeof(double);
     double *memory =
         mmap(NULL, (size_t)bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
