@@ -13,6 +13,9 @@
 // A segment has at least this many rows, which bounds the memory for partial totals.
 #define SHORTEST_SEGMENT 16
 
+// The totals of this many strips stay in cache, so a matrix no wider is folded in the order of its memory.
+#define MOST_STRIPS_ABREAST 32
+
 struct job {
     const struct formula *formula;
     const struct loops *loops;
@@ -205,6 +208,11 @@ static void join_partials(const struct job *job, struct strip strip, int workers
     }
 }
 
+static bool goes_abreast(const struct job *job)
+{
+    return job->formula->outer == 1 && job->strips > 1 && job->strips <= MOST_STRIPS_ABREAST && !is_scan(job->formula);
+}
+
 // The first phase folds each segment. In a second, a scan goes on from the totals of the segments before.
 static void run_segments(void *state, int worker, int phase)
 {
@@ -215,11 +223,15 @@ static void run_segments(void *state, int worker, int phase)
     struct ports ports;
     open_ports(job, &ports);
     struct chunk before;
-    for (int64_t s = 0; s < job->strips; s++) {
-        struct strip strip = strip_at(job, s);
-        char *totals = phase == 0 ? partials_of(job, worker, strip) : before.bytes;
-        join_partials(job, strip, phase == 0 ? 0 : worker, totals);
-        run_rows(job, &ports, strip, range_piece(formula->length, worker, job->workers), phase == 1, totals);
+    struct range rows = range_piece(formula->length, worker, job->workers);
+    for (int64_t row = rows.begin, band = goes_abreast(job) ? 1 : range_size(rows); row < rows.end; row += band) {
+        for (int64_t s = 0; s < job->strips; s++) {
+            struct strip strip = strip_at(job, s);
+            char *totals = phase == 0 ? partials_of(job, worker, strip) : before.bytes;
+            if (row == rows.begin)
+                join_partials(job, strip, phase == 0 ? 0 : worker, totals);
+            run_rows(job, &ports, strip, (struct range){row, row + band}, phase == 1, totals);
+        }
     }
 }
 
@@ -253,7 +265,8 @@ static wf_status evaluate_fold(wf_context *context, struct job *job)
     job->strips_across = (formula->inner + CHUNK - 1) / CHUNK;
     job->strips = (formula->outer + tile->slabs - 1) / tile->slabs * job->strips_across;
     bool strips_divide = job->strips >= 8 * (int64_t)job->workers || formula->outer % job->workers == 0;
-    if (!strips_divide && tile->slabs == 1 && formula->length >= SHORTEST_SEGMENT * (int64_t)job->workers)
+    if ((!strips_divide || goes_abreast(job)) && tile->slabs == 1 &&
+        formula->length >= SHORTEST_SEGMENT * (int64_t)job->workers)
         return evaluate_in_segments(context, job);
     weft_cpu_parallel(context, job->workers, 1, run_strips, job);
     return WF_OK;

@@ -111,6 +111,21 @@ TEST(a_million_tenths_add_up_the_same_on_every_run)
     }
 }
 
+TEST(the_columns_of_a_wide_matrix_add_up)
+{
+    enum { ROWS = 70, COLUMNS = 2500 };
+    static double expected[COLUMNS];
+    wf_array *counting = filled(WF_SHAPE(ROWS, COLUMNS), 1), *sums = zeros(COLUMNS);
+    wf_exclusive_scan(counting, counting, WF_ALL_AXES);
+    for (int c = 0; c < COLUMNS; c++)
+        expected[c] = ROWS * (c + COLUMNS * (ROWS - 1) / 2.0);
+    for (int threads = 1; threads <= 3; threads++) {
+        wf_set_threads(ctx, threads);
+        wf_sum(sums, counting, 0);
+        assert_array(sums, expected, COLUMNS);
+    }
+}
+
 TEST(integers_are_exact)
 {
     wf_array *big = ARRAY(uint64_t, 1, UINT64_MAX - 3, 2), *result = ARRAY(uint64_t, 0), *counts = INTS(3, -1, 4);
@@ -241,6 +256,7 @@ int main(void)
         IN_CONTEXT(halves_round_to_nearest_even),
         IN_CONTEXT(casts_saturate_wrap_and_round_once),
         IN_CONTEXT(a_million_tenths_add_up_the_same_on_every_run),
+        IN_CONTEXT(the_columns_of_a_wide_matrix_add_up),
         IN_CONTEXT(integers_are_exact),
         IN_CONTEXT(ties_share_and_a_nan_loses),
         IN_CONTEXT(a_zero_gradient_beats_an_infinite_slope),

@@ -76,8 +76,14 @@ ALWAYS_INLINE int64_t NAME(join_narrow_rows)(enum fold fold, TOTAL *restrict tot
     _Alignas(VECTOR_BYTES) TOTAL wide[NARROW_ROW * WIDE_LANES];
     int64_t width = together * columns, row = 0;
     NAME(start)(fold, wide, width);
-    for (; row + together <= rows; row += together)
+    for (; row + together <= rows; row += together) {
+        for (int64_t i = 0; i < width; i += POOL_ALIGNMENT / (int64_t)sizeof(ITEM)) {
+            __builtin_prefetch((const char *)(first + row * columns + i) + LOOKAHEAD);
+            if (multiplies)
+                __builtin_prefetch((const char *)(second + row * columns + i) + LOOKAHEAD);
+        }
         NAME(join_row)(fold, wide, first + row * columns, second + row * columns, multiplies, width);
+    }
 #pragma GCC unroll 8
     for (; width > columns; width /= 2)
         for (int64_t i = 0; i < width / 2; i++)

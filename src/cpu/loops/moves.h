@@ -67,9 +67,10 @@ static int64_t copy_spaced(int64_t size, struct spaced target, struct spaced sou
         loaded |= words << from;
     }
     origins = _mm512_add_epi32(origins, _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
-    int64_t done = 0;
+    int64_t done = 0, ahead = source.stride < 0 ? -LOOKAHEAD : LOOKAHEAD;
 #pragma GCC unroll 4
     for (; done + group <= count; done += group) {
+        __builtin_prefetch(source.bytes + done * source.stride + ahead);
         __m512i words = _mm512_maskz_loadu_epi32((__mmask16)loaded, source.bytes + source_start + done * source.stride);
         _mm512_mask_storeu_epi32(target.bytes + target_start + done * target.stride, (__mmask16)stored,
                                  _mm512_permutexvar_epi32(origins, words));

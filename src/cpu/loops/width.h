@@ -44,6 +44,9 @@
 #define PREFIX_SUMS(v, zero) ((v) += SHUFFLE(zero, v, 1, 2))
 #endif
 
+// How far ahead a loop asks for its input, in bytes. The hardware alone does not keep up with chunks and masked loads.
+#define LOOKAHEAD 4096
+
 #define WIDE_LANES (VECTOR_BYTES / 8)
 
 #endif
