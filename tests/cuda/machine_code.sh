@@ -17,14 +17,16 @@ if grep -B1 -E '[1-9][0-9]* bytes spill' "$folder/report"; then
     exit 1
 fi
 
-# Counts the atomics in a kernel's fast adjoint, which must exist.
+# Counts the atomics in a kernel's fast adjoint, which must exist. A second argument picks some by their type.
 atomics() {
     sed -n "/\.entry .*_$1_cuda_adjoint(/,/^}/p" "$folder/all.ptx" >"$folder/entry"
     grep -q 'st\.\|atom\.' "$folder/entry" || echo "no entry"
-    grep -cE '\b(atom|red)\.' "$folder/entry" || true
+    grep -cE "\b(atom|red)\..*${2:-}" "$folder/entry" || true
 }
 
-for kernel in wave_misfit cloth_integrate cloth_misfit nbody_drift fem_integrate mpm_grid rollout; do
+for kernel in wave_misfit cloth_integrate cloth_misfit nbody_drift fem_integrate mpm_grid; do
     [[ $(atomics $kernel) == 0 ]] || { echo "The adjoint of $kernel has atomics: $(atomics $kernel)" && exit 1; }
 done
-[[ $(atomics cloth_springs) -gt 0 ]] || { echo "The search misses the atomics of a scatter" && exit 1; }
+# An adjoint with a stack has integer ones, to report that it ran out.
+[[ $(atomics rollout '\.f32') == 0 ]] || { echo "The adjoint of rollout adds atomically" && exit 1; }
+[[ $(atomics cloth_springs '\.f32') -gt 0 ]] || { echo "The search misses the atomics of a scatter" && exit 1; }

@@ -16,9 +16,9 @@ template <int size> struct alignas(size % 8 ? size & -size : 8) wf_bytes {
     char at[size];
 };
 
-// Keeps the failure of the lowest thread.
-WF_COLD void wf_report(const wf_cuda_work *work, const wf_argument *arrays, int site, int array, int64_t thread,
-                       int64_t first, int64_t second)
+// Keeps the failure of the lowest thread. As a call, it would cost every kernel registers.
+WF_INLINE void wf_report(const wf_cuda_work *work, const wf_argument *arrays, int site, int array, int64_t thread,
+                         int64_t first, int64_t second)
 {
     wf_cuda_status *status = work->status;
     wf_u64_atomic rank = ~(wf_u64_atomic)thread;
