@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-enum { RESULT_COUNT = 24 };
+enum { RESULT_COUNT = 25 };
 
 // Sets `put(k, value)` for each result. `U` is the unsigned type of T's width, in which C lets arithmetic wrap.
 #define INTEGER_RESULTS(T, U, a, b, put)                                       \
@@ -34,6 +34,7 @@ enum { RESULT_COUNT = 24 };
         put(20, (a) / 10);                                                     \
         put(21, (a) % 16);                                                     \
         put(22, ((float)(a) < (float)(b)) + 2 * ((double)(a) >= (double)(b))); \
+        put(24, (T)((double)(float)((double)(a) * 0.3) * 0.999));              \
         put(23, (T)(float)((double)(a) * 0.3));                                \
     } while (0)
 

@@ -192,8 +192,11 @@ static row_inputs probabilities(bool in_double)
         double near_one = 1 - exp2(-1 - depth * (in_double ? 52 : 23));
         const double choices[3][2] = {
             {near_one, small}, {2 * in[0] - 1, 2 * in[1]}, {-sqrt(small), row % 2 ? 2 * near_one : small}};
-        for (int k = 0; k < 2; k++)
-            in[k] = in_double ? choices[row % 3][k] : (float)choices[row % 3][k];
+        for (int k = 0; k < 2; k++) {
+            volatile float narrow =
+                (float)choices[row % 3][k]; // GCC 12 drops a vectorised rounding that is widened again
+            in[k] = in_double ? choices[row % 3][k] : narrow;
+        }
     }
     return inputs;
 }

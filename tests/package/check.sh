@@ -55,7 +55,7 @@ check_fetched() {
     git -C "$repository" init --quiet --initial-branch main
     git -C "$repository" add --all
     git -C "$repository" -c user.name=test -c user.email= commit --quiet --message Weft
-    build_consumer -DLANGUAGE=CXX -DWEFT_URL="file://$repository"
+    build_consumer -DLANGUAGE=CXX -DWEFT_URL="file://$repository" -DWEFT_CUDA=OFF # nvcc would take minutes
 }
 
 # save_block PAGE NAME: saves the page's block of code whose first line is a comment that holds only the name.
