@@ -5,6 +5,9 @@
 #include "cpu/loops.h"
 #include "launch/launch.h"
 
+// a + b, except that a zero `b` changes no bit of a negative zero: merging sums also passes over untouched elements.
+#define SUM(a, b) ((a) - (0 - (b)))
+
 // What a worker keeps from launch to launch. Each has cache lines of its own.
 struct worker {
     _Alignas(POOL_ALIGNMENT) wf_work work; // first, so that callbacks find the rest

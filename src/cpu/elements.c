@@ -53,7 +53,7 @@ static void zero(size_t size, struct strand target)
 
 #define DEFINE_ARITHMETIC(scalar, type, sum)                                                     \
     typedef type unaligned_##scalar __attribute__((aligned(1)));                                 \
-    DEFINE_COMBINE(add_##scalar, unaligned_##scalar, (sum)to[c] + (sum)from[c])                  \
+    DEFINE_COMBINE(add_##scalar, unaligned_##scalar, SUM((sum)to[c], (sum)from[c]))              \
     DEFINE_COMBINE(min_##scalar, unaligned_##scalar, BEATS(from[c], <, to[c]) ? from[c] : to[c]) \
     DEFINE_COMBINE(max_##scalar, unaligned_##scalar, BEATS(from[c], >, to[c]) ? from[c] : to[c])
 

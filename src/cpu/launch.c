@@ -226,7 +226,7 @@ static void merge_in_double(const struct job *job, int array, int first_copy, st
                 totals[i - begin] += copy[i];
         }
         for (int64_t i = chunk.begin; i < chunk.end; i++)
-            target[i] = (float)(target[i] + totals[i - begin]);
+            target[i] = (float)SUM(target[i], totals[i - begin]);
     }
 }
 
