@@ -108,8 +108,11 @@ ALWAYS_INLINE void NAME(fold)(enum fold fold, TOTAL *totals, const ITEM *first, 
         }
         if (columns < NARROW_ROW && rows >= 2 * WIDE_LANES)
             row = NAME(join_narrow_rows)(fold, totals, first, second, multiplies, rows, columns, WIDE_LANES);
-        for (; row < rows; row++)
+        for (; row < rows; row++) {
+            for (int64_t i = 0; columns > LOOKAHEAD / 16 && i < columns; i += POOL_ALIGNMENT / (int64_t)sizeof(ITEM))
+                __builtin_prefetch((const char *)(first + row * columns + i) + LOOKAHEAD);
             NAME(join_row)(fold, totals, first + row * columns, second + row * columns, multiplies, columns);
+        }
     }
 }
 

@@ -46,15 +46,16 @@ static void fill(int64_t size, char *target, const char *element, int64_t count)
 // Runs shorter than this do not repay the making of the permutation.
 #define SHORTEST_PERMUTED 48
 
-// As many elements as one vector spans on both sides take a load, a permutation and a store. Masks keep both away from
-// the bytes between the elements.
+// As many elements as two vectors span in the source, and one in the target, take one permutation. Masks keep both away
+// from the bytes between the elements.
 static int64_t copy_spaced(int64_t size, struct spaced target, struct spaced source, int64_t count)
 {
     int64_t widest = larger(magnitude(target.stride), magnitude(source.stride));
     if ((size | target.stride | source.stride) % 4 != 0 || count < SHORTEST_PERMUTED ||
         magnitude(target.stride) < size || 2 * widest + size > VECTOR_BYTES)
         return 0;
-    int64_t group = (int)(VECTOR_BYTES - size) / (int)widest + 1;
+    int64_t group = 1 + smaller((int)(VECTOR_BYTES - size) / (int)magnitude(target.stride),
+                                (int)(2 * VECTOR_BYTES - size) / (int)larger(magnitude(source.stride), 1));
     int64_t target_start = smaller(0, (group - 1) * target.stride),
             source_start = smaller(0, (group - 1) * source.stride);
     unsigned stored = 0, loaded = 0;
@@ -70,10 +71,13 @@ static int64_t copy_spaced(int64_t size, struct spaced target, struct spaced sou
     int64_t done = 0, ahead = source.stride < 0 ? -LOOKAHEAD : LOOKAHEAD;
 #pragma GCC unroll 4
     for (; done + group <= count; done += group) {
-        __builtin_prefetch(source.bytes + done * source.stride + ahead);
-        __m512i words = _mm512_maskz_loadu_epi32((__mmask16)loaded, source.bytes + source_start + done * source.stride);
+        const char *from = source.bytes + source_start + done * source.stride;
+        __builtin_prefetch(from + ahead);
+        __builtin_prefetch(from + ahead + VECTOR_BYTES);
+        __m512i low = _mm512_maskz_loadu_epi32((__mmask16)loaded, from);
+        __m512i high = _mm512_maskz_loadu_epi32((__mmask16)(loaded >> 16U), from + VECTOR_BYTES);
         _mm512_mask_storeu_epi32(target.bytes + target_start + done * target.stride, (__mmask16)stored,
-                                 _mm512_permutexvar_epi32(origins, words));
+                                 _mm512_permutex2var_epi32(low, origins, high));
     }
     return done;
 }
