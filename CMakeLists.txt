@@ -31,6 +31,13 @@ if(WEFT_TESTS)
 endif()
 
 include(cmake/WeftKernels.cmake)
+
+# The sanitizers cannot see into masked vector instructions, so what runs on every set runs there on the baseline alone.
+set(WEFT_TESTED_SETS ${WEFT_BUILDABLE_SETS})
+if(WEFT_SANITIZE)
+  set(WEFT_TESTED_SETS baseline)
+endif()
+
 add_subdirectory(src)
 add_subdirectory(cuda)
 

@@ -2,7 +2,7 @@
 file(GLOB kernels CONFIGURE_DEPENDS workloads/*.wf.c)
 add_library(scenes STATIC scenes/scene.c scenes/workloads.c)
 target_include_directories(scenes PUBLIC scenes)
-weft_add_kernels(scenes ${kernels} INSTRUCTION_SETS ${WEFT_BUILDABLE_SETS})
+weft_add_kernels(scenes ${kernels} INSTRUCTION_SETS ${WEFT_TESTED_SETS})
 
 add_executable(time_weft time_weft.c)
 target_compile_definitions(time_weft PRIVATE WEFT_VERSION="${Weft_VERSION}")
