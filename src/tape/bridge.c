@@ -40,10 +40,9 @@ static wf_array *ferry(wf_context *context, wf_array *source)
 }
 
 // Takes over `received`.
-static wf_status build_bridge(wf_array *received, wf_array *source)
+static wf_status build_bridge(wf_tape *from, wf_tape *to, wf_array *received, wf_array *source)
 {
     wf_context *context = received->context;
-    wf_tape *from = source->context->tape, *to = context->tape;
     struct bridge *bridge = weft_allocate(context, sizeof *bridge);
     if (!bridge) {
         wf_release(received);
@@ -68,20 +67,21 @@ wf_status weft_copy_between_contexts(wf_array *target, wf_array *source)
 {
     wf_context *context = target->context, *other = source->context;
     TRY(take_error(context, other));
-    bool is_followed = context_records(other) && weft_tape_follows(other->tape, source);
-    if (context_records(context) ? !other->tape && source->storage->gradient : is_followed)
+    wf_tape *from = other->tape, *to = context->tape;
+    bool is_followed = context_records(other) && weft_tape_follows(from, source);
+    if (context_records(context) ? !from && source->storage->gradient : is_followed)
         return weft_fail(context, WF_ERROR_TAPE,
                          "wf_copy: the source carries a gradient, which follows it to another context only while tapes "
                          "record in both");
     wf_array *received = ferry(context, source);
     if (!received)
         return context->status;
-    if (other->tape && !is_followed)
-        weft_tape_note_look(other->tape, source);
-    if (context->tape)
-        context->tape->forbids_replay = "it copies from another context";
+    if (from && !is_followed)
+        weft_tape_note_look(from, source);
+    if (to)
+        to->forbids_replay = "it copies from another context";
     if (is_followed)
-        TRY(build_bridge(received, source));
+        TRY(build_bridge(from, to, received, source));
     weft_array_copy("wf_copy", target, received, false);
     wf_release(is_followed ? NULL : received);
     return context->status;
