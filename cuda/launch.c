@@ -7,6 +7,7 @@
 
 #define LEAST_ARENA ((int64_t)256 << 20)
 #define LEAST_TEAM_COST 2000
+#define LEAST_WIDENED_ROW 1024 // threads for each element
 
 struct scratch {
     void *block;
@@ -77,7 +78,8 @@ static bool may_go_fast(const struct job *job)
         const wf_argument *argument = &job->arguments[k];
         size_t multiples = launch->kernel->arrays[k].dtype->size | 16;
         if (((uintptr_t)argument->data | (uintptr_t)argument->source | (uintptr_t)argument->gradient |
-             (uintptr_t)argument->result) % (multiples & -multiples))
+             (uintptr_t)argument->result) %
+            (multiples & -multiples))
             return false;
     }
     return true;
@@ -91,10 +93,12 @@ static wf_status choose_entry(struct job *job)
                  : pass == PASS_ADJOINT ? &job->code->adjoint[path]
                                         : &job->code->count_ties;
     // A team repeats the work outside its loop, and runs the longer for it unless the loop is most of the work.
-    if (pass == PASS_ADJOINT && path == WF_PATH_FAST && job->code->team_adjoint.name && job->call->launch->cost >= LEAST_TEAM_COST)
+    if (pass == PASS_ADJOINT && path == WF_PATH_FAST && job->code->team_adjoint.name &&
+        job->call->launch->cost >= LEAST_TEAM_COST)
         job->entry = &job->code->team_adjoint;
     if (!job->entry->name)
-        return weft_fail(job->context, WF_ERROR_TAPE, "%s was built without an adjoint", job->call->launch->kernel->name);
+        return weft_fail(job->context, WF_ERROR_TAPE, "%s was built without an adjoint",
+                         job->call->launch->kernel->name);
     job->function = weft_gpu_function(job->context, job->code->image, job->entry->name);
     return job->function ? WF_OK : job->context->status;
 }
@@ -119,6 +123,61 @@ static void start_sums(struct job *job)
             bytes[k] = (int64_t)array_bytes(operand_of(job, lowest(rest))->array);
         }
         weft_gpu_zero(job->context, targets, bytes);
+    }
+}
+
+// ---- Row sums, in double
+
+// The floats that a sum can reach, counted from its array's start.
+static struct range floats_of(const struct job *job, int array)
+{
+    const struct operand *operand = operand_of(job, array);
+    struct range bytes = job->call->pass == PASS_FORWARD ? operand->write : operand->read;
+    int64_t start = operand->array->layout.offset, size = sizeof(float);
+    return (struct range){(bytes.begin - start) / size, (bytes.end - start) / size};
+}
+
+static wf_status widen_rows(struct job *job)
+{
+    const struct launch_call *call = job->call;
+    for (uint64_t rest = job->entry->row_sums & (call->pass == PASS_FORWARD ? UINT64_MAX : call->gradients); rest;
+         rest &= rest - 1) {
+        int k = lowest(rest);
+        wf_dtype dtype = operand_of(job, k)->array->layout.dtype;
+        struct range floats = floats_of(job, k);
+        int64_t bytes = range_size(floats) * (int64_t)sizeof(double), elements = bytes / 2 / (int64_t)dtype->size;
+        if (weft_dtype_scalar(dtype) != WF_SCALAR_F32 || elements == 0 ||
+            job->work.threads / elements < LEAST_WIDENED_ROW)
+            continue;
+        char *doubles = take_scratch(job, (size_t)bytes);
+        if (!doubles)
+            return WF_ERROR_MEMORY;
+        weft_gpu_zero(job->context, (char *[]){doubles, NULL}, &bytes);
+        job->arguments[k].result = doubles - floats.begin * (int64_t)sizeof(double);
+        job->work.widened |= bit(k);
+    }
+    return WF_OK;
+}
+
+static void round_rows(const struct job *job)
+{
+    for (uint64_t rest = job->work.widened; rest; rest &= rest - 1) {
+        const wf_argument *argument = &job->arguments[lowest(rest)];
+        struct range floats = floats_of(job, lowest(rest));
+        struct layout narrow = weft_packed_layout(WF_F32, WF_SHAPE(range_size(floats)));
+        struct layout wide = weft_packed_layout(WF_F64, WF_SHAPE(range_size(floats)));
+        narrow.offset = floats.begin * (int64_t)sizeof(float);
+        wide.offset = 2 * narrow.offset;
+        weft_gpu_evaluate(
+            job->context,
+            &(struct formula){
+                .adds = true,
+                .outer = 1,
+                .length = range_size(floats),
+                .inner = 1,
+                .target = {job->call->pass == PASS_FORWARD ? argument->data : argument->gradient_sum, &narrow},
+                .first = {(char *)argument->result, &wide},
+                .first_repeats = 1});
     }
 }
 
@@ -184,7 +243,8 @@ static void use_notes(struct job *job, wf_cuda_memory *notes)
 
 static bool remembers_without_bound(const struct job *job)
 {
-    return job->call->memory && (job->call->launch->kernel->traits & WF_KERNEL_REMEMBERS) && !job->code->most_remembered;
+    return job->call->memory && (job->call->launch->kernel->traits & WF_KERNEL_REMEMBERS) &&
+           !job->code->most_remembered;
 }
 
 static wf_status begin_notes(struct job *job)
@@ -196,7 +256,8 @@ static wf_status begin_notes(struct job *job)
     work->memory_capacity = 1 + (is_unbounded ? work->threads + arena_bytes(job, 0) / (int64_t)sizeof *work->memory
                                               : work->threads * job->code->most_remembered);
     size_t bytes = (size_t)work->memory_capacity * sizeof *work->memory;
-    wf_cuda_memory *notes = is_unbounded ? take_scratch(job, bytes) : weft_notes_extend(job->context, job->call->memory, bytes);
+    wf_cuda_memory *notes =
+        is_unbounded ? take_scratch(job, bytes) : weft_notes_extend(job->context, job->call->memory, bytes);
     if (!notes)
         return WF_ERROR_MEMORY;
     use_notes(job, notes);
@@ -245,6 +306,7 @@ static wf_status run(struct job *job)
         TRY(begin_notes(job));
     if (job->entry->has_stack)
         TRY(take_arena(job));
+    TRY(widen_rows(job));
     call->has_begun = true;
     start_sums(job);
     struct parameter parameters[] = {
@@ -255,6 +317,7 @@ static wf_status run(struct job *job)
     bool is_resident = job->entry->has_totals || job->entry->has_stack;
     TRY(weft_gpu_run(job->context, job->function, lanes, block_size(job, lanes),
                      is_resident ? job->function->resident_blocks : 0, parameters));
+    round_rows(job);
     return remembers_without_bound(job) ? keep_used_notes(job) : job->context->status;
 }
 
@@ -263,8 +326,8 @@ wf_status weft_gpu_launch(wf_context *context, struct launch_call *call)
     struct gpu *gpu = gpu_of(context);
     const wf_kernel *kernel = call->launch->kernel;
     if (!kernel->cuda || kernel->cuda->refusal)
-        return weft_fail(context, WF_ERROR_DEVICE, "%s:%d: %s cannot run on a GPU: %s", kernel->file, kernel->line, kernel->name,
-                         kernel->cuda ? kernel->cuda->refusal : "it was built without CUDA code");
+        return weft_fail(context, WF_ERROR_DEVICE, "%s:%d: %s cannot run on a GPU: %s", kernel->file, kernel->line,
+                         kernel->name, kernel->cuda ? kernel->cuda->refusal : "it was built without CUDA code");
     struct job job;
     job.context = context;
     job.call = call;

@@ -76,8 +76,8 @@ static void emit_threads(cuda_emitter *self, bool is_forward)
 {
     emitter *text = &self->text;
     write_line(text, "wf_thread<%d, %s, %s> self(work, arrays.at, %s, %s);", text->compiled->rank,
-               text->general ? "true" : "false", self->shared_loop ? "WF_CUDA_TEAM" : "1", is_forward ? "true" : "false",
-               has_stack(text->function) ? "true" : "false");
+               text->general ? "true" : "false", self->shared_loop ? "WF_CUDA_TEAM" : "1",
+               is_forward ? "true" : "false", has_stack(text->function) ? "true" : "false");
     emit_cuda_memory(self, BEFORE_THREADS);
     open_block(text, "for (; self.begin(); self.number += self.lanes)");
     emit_cuda_memory(self, BEFORE_THREAD);
@@ -137,8 +137,8 @@ static const char *emit_entry(FILE *out, cuda_kernel *shared, const compiled_ker
         write_line(text, "const uint64_t gradients = work.gradients;");
     emit_threads(&self, is_forward);
     close_block(text);
-    return TEXT(text, "{\"%s\", %#" PRIx64 "U, %s, %s}", name, self.held, self.totals ? "true" : "false",
-                has_stack(function) ? "true" : "false");
+    return TEXT(text, "{\"%s\", %#" PRIx64 "U, %#" PRIx64 "U, %s, %s}", name, self.held, self.row_sums,
+                self.totals ? "true" : "false", has_stack(function) ? "true" : "false");
 }
 
 static void emit_entries(FILE *out, FILE *host, const compiled_kernel *compiled)

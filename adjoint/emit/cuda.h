@@ -27,12 +27,12 @@ typedef struct cuda_kernel {
 typedef struct cuda_emitter {
     emitter text; // first, so that its rules find the rest
     cuda_kernel *kernel;
-    const shape *shapes; // over the lanes of a warp
-    const bool *written; // by memory
-    sum_route *routes;   // by instruction
-    int *writes;         // by array: how many have been emitted
+    const shape *shapes;               // over the lanes of a warp
+    const bool *written;               // by memory
+    sum_route *routes;                 // by instruction
+    int *writes;                       // by array: how many have been emitted
     const ir_instruction *shared_loop; // set if a team of lanes runs each thread
-    uint64_t held;
+    uint64_t held, row_sums;
     int totals;
 } cuda_emitter;
 

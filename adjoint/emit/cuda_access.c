@@ -42,8 +42,8 @@ static variance variance_of(const cuda_emitter *self, const ir_instruction *acce
 // Whether a warp reads a fresh row of memory on each trip of a loop, which is worth fetching ahead.
 static bool streams(const cuda_emitter *self, const ir_instruction *access)
 {
-    return !self->text.general && !is_private(access->memory) && loop_depth(access) > 0 && variance_of(self, access) == LINEAR &&
-           (access->opcode == IR_LOAD || self->routes[access->id] == SUM_OWN);
+    return !self->text.general && !is_private(access->memory) && loop_depth(access) > 0 &&
+           variance_of(self, access) == LINEAR && (access->opcode == IR_LOAD || self->routes[access->id] == SUM_OWN);
 }
 
 // ---- Routes
@@ -198,6 +198,21 @@ static const char *written_values(const cuda_emitter *self, const ir_instruction
 
 // ---- Accesses
 
+// A long row is summed in double, in memory that the launch provides. This opens the `else` for when it does not.
+static void emit_row_sum(cuda_emitter *self, const ir_instruction *sum)
+{
+    emitter *text = &self->text;
+    const ir_memory *memory = sum->memory;
+    if (is_private(memory) || sum->scalar != WF_SCALAR_F32 || self->routes[sum->id] == SUM_TOTAL || self->shared_loop ||
+        variance_of(self, sum) > UNIFORM || loop_depth(sum) > 0 || (text->compiled->traits & WF_KERNEL_ORDERED) ||
+        text->compiled->arrays[memory->array].usage != (memory->space == IR_ARRAY ? WF_USE_ADD : WF_USE_READ))
+        return;
+    self->row_sums |= ir_array_bit(memory);
+    write_line(text, "if (work.widened & %#" PRIx64 "U) wf_add_widened((char *)arrays.at[%d].result + 2 * (%s), %s);",
+               ir_array_bit(memory), memory->array, offset_of(self, sum), written_values(self, sum));
+    write_line(text, "else");
+}
+
 static void emit_sum(cuda_emitter *self, const ir_instruction *sum)
 {
     static const char *const functions[] = {
@@ -206,6 +221,7 @@ static void emit_sum(cuda_emitter *self, const ir_instruction *sum)
     sum_route route = self->routes[sum->id];
     const char *terms = written_values(self, sum), *form = form_of(self, sum), *target = address_of(self, sum, true);
     const char *own = TEXT(text, "wf_add_own<%s>(%s, %s, %s);", form, target, address_of(self, sum, false), terms);
+    emit_row_sum(self, sum);
     if (route == SUM_HELD) {
         write_line(text, "held%d.add(%s);", sum->memory->id, terms);
     } else if (route == SUM_TOTAL) {
@@ -219,7 +235,10 @@ static void emit_sum(cuda_emitter *self, const ir_instruction *sum)
             write_line(text, "wf_update<wf_%s, wf_sum>(%s, %s);", ir_type_name(sum->scalar), target, terms);
         else
             write_line(text, "wf_add_%s<%s%s>(%s, %s);", functions[route], form,
-                       route != SUM_UNIFORM ? "" : self->shared_loop ? ", WF_CUDA_TEAM" : ", 1", target, terms);
+                       route != SUM_UNIFORM ? ""
+                       : self->shared_loop  ? ", WF_CUDA_TEAM"
+                                            : ", 1",
+                       target, terms);
     }
 }
 

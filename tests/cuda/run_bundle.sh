@@ -12,14 +12,17 @@ export LD_LIBRARY_PATH=$PWD/lib:${LD_LIBRARY_PATH:-} WEFT_DEVICE=${WEFT_DEVICE:-
 case ${1:-} in
 test)
     failures=0
-    for test in tests/*; do
+    folder=$(mktemp -d)
+    tar -xzf tests.tar.gz -C "$folder" || exit
+    for test in "$folder"/*; do
         if output=$("${@:2}" "$test" 2>&1); then
-            echo "passed $test"
+            echo "passed ${test##*/}"
         else
-            printf 'FAILED %s\n%s\n' "$test" "$output"
+            printf 'FAILED %s\n%s\n' "${test##*/}" "$output"
             failures=$((failures + 1))
         fi
     done
+    rm -r "$folder"
     ((failures == 0))
     ;;
 bandwidth) ./time_bandwidth ;;

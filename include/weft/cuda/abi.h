@@ -56,14 +56,15 @@ typedef struct wf_cuda_memory {
 typedef struct wf_cuda_work {
     wf_cuda_status *status;
     volatile uint32_t *alert; // in host memory: set by a thread that fails or prints
-    uint64_t stamp; // not 0
+    uint64_t stamp;           // not 0
     int grid_rank;
     int64_t threads, grid[WF_MAX_RANK];
     uint32_t reciprocal[WF_MAX_RANK], shift[WF_MAX_RANK]; // n / grid[a] is (high half of n * reciprocal + n) >> shift
 
     uint64_t gradients;
-    uint64_t whole; // the held arrays in which every element has its thread
-    uint64_t blank; // those of them that stand for zeros
+    uint64_t whole;   // the held arrays in which every element has its thread
+    uint64_t widened; // the row sums that go to `result`, which has a double for each float
+    uint64_t blank;   // the whole ones that stand for zeros
 
     // Forward, on the general path. `gradient` of a checked array has a zeroed word for each element. `gradient_sum` of
     // a journaled one has `most_writes` words for each thread, in which it leaves the offsets of what it writes.
@@ -82,9 +83,10 @@ typedef struct wf_cuda_work {
 // The fast entries need a grid of the kernel's own rank, of at most WF_CUDA_MOST_FAST_THREADS; each array aligned to
 // the largest power of two, up to 16, that divides the size of its elements; and no gradient shared between two arrays.
 typedef struct wf_cuda_entry {
-    const char *name; // NULL if there is none
-    uint64_t held;    // the sums that each thread keeps in registers for the element at its point
-    bool has_totals;  // it sums over each block, so it is best run on few
+    const char *name;  // NULL if there is none
+    uint64_t held;     // the sums that each thread keeps in registers for the element at its point
+    uint64_t row_sums; // the sums of floats into an element that a row of threads shares
+    bool has_totals;   // it sums over each block, so it is best run on few
     bool has_stack;
 } wf_cuda_entry;
 

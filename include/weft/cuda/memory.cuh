@@ -178,7 +178,8 @@ WF_INLINE void wf_add_scattered(char *address, wf_values<T, count> terms)
 }
 
 // The sum over lanes that differ only in the bits from `highest` down to `lowest`.
-template <class T> WF_INLINE T wf_sum_lanes(T term, int highest = WF_CUDA_WARP / 2, int lowest = 1, unsigned lanes = WF_WHOLE_WARP)
+template <class T>
+WF_INLINE T wf_sum_lanes(T term, int highest = WF_CUDA_WARP / 2, int lowest = 1, unsigned lanes = WF_WHOLE_WARP)
 {
     WF_UNROLL
     for (int distance = highest; distance >= lowest; distance /= 2)
@@ -193,8 +194,8 @@ template <class T> WF_INLINE T wf_sum_halves(T low, T high, int distance)
     return wf_sum::of(is_high ? high : low, __shfl_xor_sync(WF_WHOLE_WARP, is_high ? low : high, distance));
 }
 
-// For addresses that lanes a multiple of `team` apart are likely to share. Up to four scalars are summed in one go, each
-// by a quarter of the warp.
+// For addresses that lanes a multiple of `team` apart are likely to share. Up to four scalars are summed in one go,
+// each by a quarter of the warp.
 template <class S, int alignment, int team, class T, int count>
 WF_INLINE void wf_add_uniform(char *address, wf_values<T, count> terms)
 {
@@ -207,13 +208,21 @@ WF_INLINE void wf_add_uniform(char *address, wf_values<T, count> terms)
     WF_UNROLL
     for (int first = 0; first < count; first += 4) {
         auto term = [&](int k) { return terms.at[first + k < count ? first + k : first]; };
-        T sum = first + 1 == count ? wf_sum_lanes(term(0), 16, 8)
-                                   : wf_sum_halves(wf_sum_halves(term(0), term(2), 16), wf_sum_halves(term(1), term(3), 16), 8);
+        T sum = first + 1 == count
+                    ? wf_sum_lanes(term(0), 16, 8)
+                    : wf_sum_halves(wf_sum_halves(term(0), term(2), 16), wf_sum_halves(term(1), term(3), 16), 8);
         sum = wf_sum_lanes(sum, 4, team);
         int k = first + wf_lane() / 8;
         if (wf_lane() % 8 < team && k < count)
             wf_update_one<S, wf_sum>(address + k * sizeof(S), sum);
     }
+}
+
+template <int count> WF_INLINE void wf_add_widened(char *address, wf_values<float, count> terms)
+{
+    wf_values<double, count> wide = {};
+    wf_accumulate(wide, terms);
+    wf_add_uniform<double, sizeof(double), 1>(address, wide);
 }
 
 // Fetches ahead of an access in a loop, by the distance that it has just moved.
