@@ -1,4 +1,5 @@
 // What is particular to the CUDA device. Without WEFT_DEVICE=cuda, only what must work without a GPU is tested.
+#include "capture.h"
 #include "device.wf.h"
 #include "own_step.image.h"
 #include "stand_in.h"
@@ -254,24 +255,13 @@ TEST(lines_are_printed_in_order_at_the_next_wait)
 {
     wf_array *x = wf_from_host(ctx, WF_F32, WF_SHAPE(3), (float[]){0.05F, 2, 3}), *loss = FLOATS(1, 0);
     wf_require_grad(x);
-    FILE *file = tmpfile();
-    int kept = dup(STDOUT_FILENO);
-    if (!file || kept < 0)
-        abort();
-    fflush(stdout);
-    dup2(fileno(file), STDOUT_FILENO);
+    capture printed = begin_capture();
     wf_tape *tape = wf_tape_begin(ctx, NULL);
     show(ctx, WF_SHAPE(3), x, loss);
     wf_tape_end(tape);
     wf_backward(tape, loss);
     wf_sync(ctx);
-    fflush(stdout);
-    dup2(kept, STDOUT_FILENO);
-    close(kept);
-    char text[128] = "";
-    assert_true(pread(fileno(file), text, sizeof text - 1, 0) > 0);
-    fclose(file);
-    assert_string_equal(text, "0.1\n4\n6\nadj: 0.2\nadj: 8\nadj: 12\n");
+    assert_string_equal(end_capture(&printed), "0.1\n4\n6\nadj: 0.2\nadj: 8\nadj: 12\n");
 }
 
 TEST(a_failure_spoils_what_came_after_it_and_nothing_before)

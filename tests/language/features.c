@@ -1,4 +1,5 @@
 // Vectors, structs in arrays, halves, custom adjoints, printing and run-time checks.
+#include "capture.h"
 #include "comparing.h"
 #include "features.wf.h"
 
@@ -114,24 +115,14 @@ static void values_and_adjoints_are_printed(void **state)
 {
     wf_array *x = wf_from_host(*state, WF_F32, WF_SHAPE(1), &(float){1.5F});
     wf_array *loss = wf_zeros(*state, WF_F32, WF_SHAPE(1));
-    FILE *capture = tmpfile();
-    fflush(stdout);
-    int terminal = dup(STDOUT_FILENO);
-    if (!capture || terminal < 0)
-        abort();
-    dup2(fileno(capture), STDOUT_FILENO);
+    capture printed = begin_capture();
     wf_require_grad(x);
     wf_tape *tape = wf_tape_begin(*state, NULL);
     printing(*state, WF_SHAPE(1), x, loss);
     wf_tape_end(tape);
     wf_backward(tape, loss);
     wf_sync(*state);
-    fflush(stdout);
-    dup2(terminal, STDOUT_FILENO);
-    close(terminal);
-    char text[512] = {0};
-    assert_true(pread(fileno(capture), text, sizeof text - 1, 0) > 0);
-    fclose(capture);
+    const char *text = end_capture(&printed);
     expect_no_error(*state);
     const char *forward = "naïve \"text\"\n1.5\n[[1.5, 2], [3, 4]]\n{value = 0.5, step = -7}\nadj: ";
     if (strncmp(text, forward, strlen(forward)) != 0 || !strstr(text, "\nadj: 3\n"))

@@ -1,5 +1,6 @@
 // Each pair of <weft/ops.h> against the kernel that weftc compiles for the same op, and the adjoint that it derives.
 #include "pairs.h"
+#include "capture.h"
 #include "fixture.h"
 #include "pairs.wf.h"
 
@@ -154,10 +155,19 @@ TEST(halves_and_points_go_there_and_back)
     assert_int_equal(wf_position_of(grid, (wf_point){{1, 1, 3, 0}}), 23);
 }
 
+TEST(an_adjoint_is_printed_on_one_line)
+{
+    capture printed = begin_capture();
+    wf_adj_print_f64(0.25);
+    wf_adj_print_vec3((wf_vec3){1, -2, 3.5F});
+    wf_adj_print_f16(wf_nearest_half(1.5));
+    assert_string_equal(end_capture(&printed), "adj: 0.25\nadj: 1 -2 3.5\nadj: 1.5\n");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {IN_CONTEXT(each_pair_agrees_with_weftc),
-                                       cmocka_unit_test(views_may_be_strided_indexed_and_bucketed),
-                                       cmocka_unit_test(halves_and_points_go_there_and_back)};
+    const struct CMUnitTest tests[] = {
+        IN_CONTEXT(each_pair_agrees_with_weftc), cmocka_unit_test(views_may_be_strided_indexed_and_bucketed),
+        cmocka_unit_test(an_adjoint_is_printed_on_one_line), cmocka_unit_test(halves_and_points_go_there_and_back)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
