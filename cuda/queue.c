@@ -4,6 +4,7 @@
 // launches. So a graph can never be stale.
 #include "gpu.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 // Its parameters follow it, each padded to its alignment.
@@ -48,13 +49,15 @@ const struct function *weft_gpu_function(wf_context *context, const void *image,
         return function;
     CUmodule module = load_module(context, image);
     if (!module || DRIVER(context, ModuleGetFunction, &found.handle, module, name) != WF_OK ||
-        DRIVER(context, OccupancyMaxActiveBlocksPerMultiprocessor, &found.resident_blocks, found.handle, WF_CUDA_BLOCK, 0) != WF_OK)
+        DRIVER(context, OccupancyMaxActiveBlocksPerMultiprocessor, &found.resident_blocks, found.handle, WF_CUDA_BLOCK,
+               0) != WF_OK)
         return NULL;
     found.resident_blocks *= gpu->description.multiprocessors;
-    function = weft_allocate(context, sizeof *function);
+    function = malloc(sizeof *function); // not from the pool, whose figures are those of arrays and tapes
     int64_t *entry = function ? weft_map_enter(context, &gpu->functions, (intptr_t)name) : NULL;
     if (!entry) {
-        weft_free(context, function, sizeof *function);
+        free(function);
+        weft_report(context, WF_ERROR_MEMORY, "out of memory");
         return NULL;
     }
     *function = found;
@@ -69,7 +72,7 @@ static void unload(wf_context *context)
         if (gpu->modules.entries[k].value)
             QUIETLY(gpu, ModuleUnload, (CUmodule)gpu->modules.entries[k].value);
     for (size_t k = 0; k < gpu->functions.capacity; k++)
-        weft_free(context, (void *)gpu->functions.entries[k].value, sizeof(struct function));
+        free((void *)gpu->functions.entries[k].value);
     weft_map_clear(context, &gpu->modules);
     weft_map_clear(context, &gpu->functions);
 }
@@ -111,15 +114,17 @@ static wf_status gather(wf_context *context, const struct command *command, cons
     return WF_OK;
 }
 
-wf_status weft_gpu_run(wf_context *context, const struct function *function, int64_t threads, int block, int most_blocks,
-                       const struct parameter parameters[MOST_PARAMETERS])
+wf_status weft_gpu_run(wf_context *context, const struct function *function, int64_t threads, int block,
+                       int most_blocks, const struct parameter parameters[MOST_PARAMETERS])
 {
     struct gpu *gpu = gpu_of(context);
     if (threads == 0)
         return WF_OK;
     int64_t blocks = smaller((threads + block - 1) / block, most_blocks ? most_blocks : INT32_MAX);
-    struct command command = {function->handle, (uint32_t)smaller(blocks, gpu->options.max_blocks ? gpu->options.max_blocks : blocks),
-                              (uint32_t)block, {0}};
+    struct command command = {function->handle,
+                              (uint32_t)smaller(blocks, gpu->options.max_blocks ? gpu->options.max_blocks : blocks),
+                              (uint32_t)block,
+                              {0}};
     void *addresses[MOST_PARAMETERS];
     for (int k = 0; k < MOST_PARAMETERS; k++) {
         addresses[k] = (void *)parameters[k].bytes;
@@ -193,7 +198,8 @@ static wf_status build_graph(wf_context *context, struct graph *graph)
 
 static bool is_graph_of(const struct graph *graph, const struct vector *commands)
 {
-    return graph->commands.size == commands->size && memcmp(graph->commands.bytes, commands->bytes, commands->size) == 0;
+    return graph->commands.size == commands->size &&
+           memcmp(graph->commands.bytes, commands->bytes, commands->size) == 0;
 }
 
 void weft_gpu_end_batch(wf_context *context)
