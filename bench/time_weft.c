@@ -38,12 +38,10 @@ static bool usage(void)
 
 static bool parse(int argc, char **argv, options *o)
 {
-    static const struct option known[] = {{"threads", required_argument, NULL, 't'},
-                                          {"seconds", required_argument, NULL, 's'},
-                                          {"device", required_argument, NULL, 'd'},
-                                          {"forward", no_argument, NULL, 'f'},
-{"replay", no_argument, NULL, 'r'},
-                                          {0}};
+    static const struct option known[] = {
+        {"threads", required_argument, NULL, 't'}, {"seconds", required_argument, NULL, 's'},
+        {"device", required_argument, NULL, 'd'},  {"forward", no_argument, NULL, 'f'},
+        {"replay", no_argument, NULL, 'r'},        {0}};
     for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         char *rest = NULL;
         if (letter == 't')

@@ -11,7 +11,8 @@ static wf_status refuse(wf_context *context, const char *function)
 
 wf_status weft_cuda_open(wf_context *context, const char *name)
 {
-    return weft_fail(context, WF_ERROR_DEVICE, "the device '%s' is not available: Weft was built without the CUDA Toolkit", name);
+    return weft_fail(context, WF_ERROR_DEVICE,
+                     "the device '%s' is not available: Weft was built without the CUDA Toolkit", name);
 }
 
 int wf_cuda_devices(wf_cuda_device *devices, int capacity)

@@ -27,7 +27,8 @@ const char *weft_driver_load(struct driver *driver)
 #define WANT(name, version) {"cu" #name, version, (void **)&driver->name},
         EACH_DRIVER_FUNCTION(WANT)};
     for (size_t k = 0; k < sizeof wanted / sizeof *wanted; k++)
-        if (!find || find(wanted[k].name, wanted[k].function, wanted[k].version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, NULL) ||
+        if (!find ||
+            find(wanted[k].name, wanted[k].function, wanted[k].version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, NULL) ||
             !*wanted[k].function)
             return "the NVIDIA driver is older than CUDA 12";
     CUresult result = driver->Init(0);
@@ -43,12 +44,12 @@ static int attribute(const struct driver *driver, CUdevice device, CUdevice_attr
 
 static void describe(const struct driver *driver, CUdevice device, wf_cuda_device *found)
 {
-    *found = (wf_cuda_device){
-        .architecture = 10 * attribute(driver, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                        attribute(driver, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
-        .multiprocessors = attribute(driver, device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-        .has_memory_pools = attribute(driver, device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED),
-        .uuid = "GPU"};
+    *found =
+        (wf_cuda_device){.architecture = 10 * attribute(driver, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                                         attribute(driver, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+                         .multiprocessors = attribute(driver, device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                         .has_memory_pools = attribute(driver, device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED),
+                         .uuid = "GPU"};
     driver->DeviceGetName(found->name, sizeof found->name, device);
     driver->DeviceTotalMem(&found->memory_bytes, device);
     driver->DeviceGetPCIBusId(found->pci_address, sizeof found->pci_address, device);

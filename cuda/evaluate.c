@@ -23,21 +23,26 @@ static wf_status describe(wf_context *context, struct sequence *sequence, struct
 static wf_status run(wf_context *context, const char *name, const struct folding *job)
 {
     int64_t threads = job->outer * job->inner * (job->fold == FOLD_NONE ? job->length : job->pieces);
-    return weft_gpu_run_own(context, wf_cuda_image, name, threads * (job->by_blocks ? WF_CUDA_BLOCK : 1), job, sizeof *job);
+    return weft_gpu_run_own(context, wf_cuda_image, name, threads * (job->by_blocks ? WF_CUDA_BLOCK : 1), job,
+                            sizeof *job);
 }
 
 static void cut(struct folding *job)
 {
     job->by_blocks = job->inner < WF_CUDA_WARP && job->length >= WF_CUDA_BLOCK / 2;
     int64_t team = job->by_blocks ? WF_CUDA_BLOCK : 1;
-    int64_t pieces = larger(1, smaller(job->length / (LEAST_TERMS * team), BUSY_THREADS / team / (job->outer * job->inner)));
+    int64_t pieces =
+        larger(1, smaller(job->length / (LEAST_TERMS * team), BUSY_THREADS / team / (job->outer * job->inner)));
     job->piece_length = larger(1, (job->length + pieces * team - 1) / (pieces * team)) * team;
     job->pieces = larger(1, (job->length + job->piece_length - 1) / job->piece_length);
 }
 
 static struct sequence sequence_of(const struct folding *job, int64_t *values, int64_t count)
 {
-    return (struct sequence){{count, 1, {count}}, {(char *)values, {sizeof *values}, {NULL}}, job->is_real ? WF_SCALAR_F64 : WF_SCALAR_I64, 1};
+    return (struct sequence){{count, 1, {count}},
+                             {(char *)values, {sizeof *values}, {NULL}},
+                             job->is_real ? WF_SCALAR_F64 : WF_SCALAR_I64,
+                             1};
 }
 
 static wf_status fold(wf_context *context, struct folding *job)

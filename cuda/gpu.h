@@ -100,8 +100,8 @@ enum { MOST_PARAMETERS = 3 };
 // `name` is a string that lasts. NULL leaves an error on the context.
 const struct function *weft_gpu_function(wf_context *context, const void *image, const char *name);
 // Runs a function on enough blocks for that many threads, or on `most_blocks` if that is not 0.
-wf_status weft_gpu_run(wf_context *context, const struct function *function, int64_t threads, int block, int most_blocks,
-                       const struct parameter parameters[MOST_PARAMETERS]);
+wf_status weft_gpu_run(wf_context *context, const struct function *function, int64_t threads, int block,
+                       int most_blocks, const struct parameter parameters[MOST_PARAMETERS]);
 // Runs one of libweft's own kernels.
 wf_status weft_gpu_run_own(wf_context *context, const void *image, const char *name, int64_t threads, const void *job,
                            size_t size);
@@ -146,7 +146,8 @@ int64_t *weft_gpu_begin_sparse_save(wf_context *context, struct sparse_save *sav
 void weft_gpu_end_sparse_save(wf_context *context, const struct sparse_save *save);
 
 // launch.c, recall.c, evaluate.c and steps.c
-wf_status weft_gpu_recall(wf_context *context, const void *notes, size_t bytes, int64_t threads, struct vector *recalled);
+wf_status weft_gpu_recall(wf_context *context, const void *notes, size_t bytes, int64_t threads,
+                          struct vector *recalled);
 wf_status weft_gpu_launch(wf_context *context, struct launch_call *call);
 wf_status weft_gpu_evaluate(wf_context *context, const struct formula *formula);
 wf_status weft_gpu_call(wf_context *context, const wf_step *step, bool is_adjoint, const wf_call *call);

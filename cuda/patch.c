@@ -61,7 +61,8 @@ static struct patch_on_gpu *create(wf_context *context, struct buffer *buffer, s
     struct patch_on_gpu *patch = weft_allocate(context, sizeof *patch);
     if (!patch)
         return NULL;
-    *patch = (struct patch_on_gpu){{swap, destroy}, context, .block = weft_gpu_allocate(context, bytes), .block_bytes = bytes};
+    *patch = (struct patch_on_gpu){
+        {swap, destroy}, context, .block = weft_gpu_allocate(context, bytes), .block_bytes = bytes};
     if (patch->block && weft_buffer_keep(context, buffer, &patch->patch, bytes) == WF_OK)
         return patch;
     destroy(&patch->patch);
@@ -69,7 +70,8 @@ static struct patch_on_gpu *create(wf_context *context, struct buffer *buffer, s
 }
 
 // Its block begins with the offsets of `count` elements from `offset` in the buffer.
-static struct patch_on_gpu *create_listed(wf_context *context, struct buffer *buffer, wf_dtype dtype, int64_t count, int64_t offset)
+static struct patch_on_gpu *create_listed(wf_context *context, struct buffer *buffer, wf_dtype dtype, int64_t count,
+                                          int64_t offset)
 {
     int64_t size = (int64_t)dtype->size, item = (int64_t)weft_dtype_alignment(dtype);
     struct patch_on_gpu *patch = create(context, buffer, (size_t)(count * ((int64_t)sizeof(int64_t) + 2 * size)));
@@ -89,9 +91,11 @@ static wf_status patch_listed(wf_context *context, struct buffer *buffer, const 
 {
     struct layout list = weft_packed_layout(WF_I64, weft_layout_shape(region));
     struct move move;
-    if (!weft_gpu_describe(context, &move, (struct place){buffer->bytes, &list}, (struct place){buffer->bytes, region}, 1, 1, 0))
+    if (!weft_gpu_describe(context, &move, (struct place){buffer->bytes, &list}, (struct place){buffer->bytes, region},
+                           1, 1, 0))
         return WF_ERROR_MEMORY;
-    struct patch_on_gpu *patch = create_listed(context, buffer, region->dtype, move.walk.count, move.source.bytes - buffer->bytes);
+    struct patch_on_gpu *patch =
+        create_listed(context, buffer, region->dtype, move.walk.count, move.source.bytes - buffer->bytes);
     if (!patch)
         return WF_ERROR_MEMORY;
     move.kind = MOVE_OFFSETS;
@@ -114,8 +118,8 @@ wf_status weft_gpu_patch(wf_context *context, struct buffer *buffer, const struc
         return WF_ERROR_MEMORY;
     struct move move;
     int widest = (uintptr_t)buffer->bytes % 16 ? (int)weft_dtype_alignment(region->dtype) : 16;
-    patch->item = weft_gpu_describe(context, &move, (struct place){buffer->bytes, region}, (struct place){patch->block, &packed},
-                                    region->dtype->size, widest, 0);
+    patch->item = weft_gpu_describe(context, &move, (struct place){buffer->bytes, region},
+                                    (struct place){patch->block, &packed}, region->dtype->size, widest, 0);
     patch->walk = move.walk;
     patch->target = move.target;
     patch->source = move.source;
@@ -139,13 +143,15 @@ int64_t *weft_gpu_begin_sparse_save(wf_context *context, struct sparse_save *sav
     struct layout list = weft_packed_layout(WF_I64, WF_SHAPE(count)), one = list;
     int64_t first = save->range.begin - layout->offset;
     one.axes[0].stride = 0;
-    weft_gpu_transfer(context, TRANSFER_COPY, (struct place){save->patch->block, &list}, (struct place){(char *)&first, &one});
+    weft_gpu_transfer(context, TRANSFER_COPY, (struct place){save->patch->block, &list},
+                      (struct place){(char *)&first, &one});
     return (int64_t *)save->patch->block;
 }
 
 void weft_gpu_end_sparse_save(wf_context *context, const struct sparse_save *save)
 {
     if (save->patch)
-        move_between(save->patch, MOVE_COPY, save->patch->source, within(save->patch, save->before - save->range.begin));
+        move_between(save->patch, MOVE_COPY, save->patch->source,
+                     within(save->patch, save->before - save->range.begin));
     weft_gpu_free(context, save->before, (size_t)range_size(save->range));
 }

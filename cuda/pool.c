@@ -70,14 +70,16 @@ static CUdeviceptr miss(wf_context *context, size_t bytes)
     struct gpu *gpu = gpu_of(context);
     CUdeviceptr block = 0;
     CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
-    for (int tries = 0; tries < 2 && result == CUDA_ERROR_OUT_OF_MEMORY && bytes <= gpu->description.memory_bytes; tries++) {
+    for (int tries = 0; tries < 2 && result == CUDA_ERROR_OUT_OF_MEMORY && bytes <= gpu->description.memory_bytes;
+         tries++) {
         if (tries > 0)
             weft_gpu_trim(context);
         result = allocate_anew(gpu, &block, weft_class_size(class_for(bytes)));
     }
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
-        weft_report(context, WF_ERROR_MEMORY, "out of memory on the GPU: cannot allocate %zu bytes, with %zu of its %zu in use",
-                    bytes, context->remote_stats.used_bytes, gpu->description.memory_bytes);
+        weft_report(context, WF_ERROR_MEMORY,
+                    "out of memory on the GPU: cannot allocate %zu bytes, with %zu of its %zu in use", bytes,
+                    context->remote_stats.used_bytes, gpu->description.memory_bytes);
     if (weft_gpu_check(context, "cuMemAlloc", result) != WF_OK)
         return 0;
     if (weft_vector_extend(context, &gpu->shelves[class_for(bytes)].heap, sizeof(uintptr_t)))
@@ -159,8 +161,9 @@ static void *allocate_shared(wf_context *context, bool is_pinned, size_t bytes)
     if (!owned)
         return NULL;
     *owned = (struct owned){NULL, is_pinned};
-    if ((is_pinned ? DRIVER(context, MemHostAlloc, &owned->memory, bytes, CU_MEMHOSTALLOC_DEVICEMAP)
-                   : DRIVER(context, MemAllocManaged, (CUdeviceptr *)&owned->memory, bytes, CU_MEM_ATTACH_GLOBAL)) == WF_OK)
+    if ((is_pinned
+             ? DRIVER(context, MemHostAlloc, &owned->memory, bytes, CU_MEMHOSTALLOC_DEVICEMAP)
+             : DRIVER(context, MemAllocManaged, (CUdeviceptr *)&owned->memory, bytes, CU_MEM_ATTACH_GLOBAL)) == WF_OK)
         return owned->memory;
     gpu->owned.size -= sizeof *owned;
     return NULL;
@@ -168,7 +171,8 @@ static void *allocate_shared(wf_context *context, bool is_pinned, size_t bytes)
 
 wf_array *wf_cuda_zeros(wf_context *context, wf_cuda_memory_kind kind, wf_dtype dtype, wf_shape shape)
 {
-    if (weft_gpu_require(context, "wf_cuda_zeros") != WF_OK || weft_check_new_array(context, "wf_cuda_zeros", dtype, &shape) != WF_OK)
+    if (weft_gpu_require(context, "wf_cuda_zeros") != WF_OK ||
+        weft_check_new_array(context, "wf_cuda_zeros", dtype, &shape) != WF_OK)
         return NULL;
     if (kind == WF_CUDA_DEVICE)
         return wf_zeros(context, dtype, shape);
@@ -178,8 +182,10 @@ wf_array *wf_cuda_zeros(wf_context *context, wf_cuda_memory_kind kind, wf_dtype 
     }
     struct layout layout = weft_packed_layout(dtype, shape);
     // An update of a narrow scalar swaps the whole word around it.
-    void *memory = allocate_shared(context, kind == WF_CUDA_PINNED, (size_t)weft_layout_range(&layout).end + sizeof(int32_t));
-    wf_array *array = memory ? wf_wrap(context, dtype, shape, memory, &(wf_wrap_options){.writes_only_when_mapped = true}) : NULL;
+    void *memory =
+        allocate_shared(context, kind == WF_CUDA_PINNED, (size_t)weft_layout_range(&layout).end + sizeof(int32_t));
+    wf_array *array =
+        memory ? wf_wrap(context, dtype, shape, memory, &(wf_wrap_options){.writes_only_when_mapped = true}) : NULL;
     if (array && wf_zero(array) == WF_OK)
         return array;
     if (array)

@@ -91,11 +91,14 @@ static void report_fault(wf_context *context, const wf_cuda_fault *found)
     struct launch launch = {.kernel = found->kernel, .grid_rank = found->grid_rank};
     memcpy(launch.grid, found->grid, sizeof launch.grid);
     if (!found->site) {
-        weft_report(context, WF_ERROR_MEMORY, "%s: out of memory for what its threads keep for the adjoint: raise stack_bytes with wf_cuda_set_options",
-                    found->kernel->name);
+        weft_report(
+            context, WF_ERROR_MEMORY,
+            "%s: out of memory for what its threads keep for the adjoint: raise stack_bytes with wf_cuda_set_options",
+            found->kernel->name);
     } else if (found->site->kind == WF_SITE_ACCESS) {
-        weft_launch_race(context, &launch, &(struct race){found->site, found->site->axis, found->extent, found->values[0],
-                                                          found->thread, found->values[1] / 2, found->values[1] % 2});
+        weft_launch_race(context, &launch,
+                         &(struct race){found->site, found->site->axis, found->extent, found->values[0], found->thread,
+                                        found->values[1] / 2, found->values[1] % 2});
     } else {
         wf_fault fault = {found->site, {0}, {{found->values[0]}, {found->values[1]}}};
         for (int64_t rest = found->thread, a = WF_MAX_RANK - 1; a >= 0; rest /= found->grid[a--])

@@ -23,8 +23,9 @@ static void add_visit(struct visits *visits, char *begin, size_t bytes, bool is_
         struct visit other = visits->at[k];
         if (other.begin >= added.end || added.begin >= other.end)
             continue;
-        added = (struct visit){other.begin < added.begin ? other.begin : added.begin, other.end > added.end ? other.end : added.end, NULL,
-                               other.is_written || added.is_written};
+        added =
+            (struct visit){other.begin < added.begin ? other.begin : added.begin,
+                           other.end > added.end ? other.end : added.end, NULL, other.is_written || added.is_written};
         visits->at[k] = visits->at[--visits->count];
     }
     visits->at[visits->count++] = added;
@@ -38,7 +39,8 @@ static void *copy_of(const struct visits *visits, char *address)
     return address;
 }
 
-static wf_status call_on_copies(wf_context *context, const wf_step *step, bool is_adjoint, wf_call call, struct visits *visits)
+static wf_status call_on_copies(wf_context *context, const wf_step *step, bool is_adjoint, wf_call call,
+                                struct visits *visits)
 {
     weft_gpu_wait(context);
     TRY(context->status);

@@ -41,13 +41,15 @@ bool weft_gpu_is_on_host(wf_context *context, struct place place)
 wf_status weft_gpu_upload(wf_context *context, void *target, const void *source, size_t bytes)
 {
     if (weft_gpu_is_captured(context))
-        return weft_fail(context, WF_ERROR_DEVICE, "%zu bytes of host memory cannot go to the GPU while its stream is being captured", bytes);
+        return weft_fail(context, WF_ERROR_DEVICE,
+                         "%zu bytes of host memory cannot go to the GPU while its stream is being captured", bytes);
     return weft_gpu_copy(context, target, source, bytes, weft_gpu_reaches(context, source));
 }
 
 void weft_gpu_move(wf_context *context, const struct move *move)
 {
-    weft_gpu_run_own(context, wf_cuda_image, move->kind >= MOVE_ADD ? "weft_add" : "weft_move", move->walk.count, move, sizeof *move);
+    weft_gpu_run_own(context, wf_cuda_image, move->kind >= MOVE_ADD ? "weft_add" : "weft_move", move->walk.count, move,
+                     sizeof *move);
 }
 
 // ---- Within the GPU, or from a few bytes of the host's that go with the launch
@@ -105,7 +107,8 @@ static void run_fill(wf_context *context, const struct fill *fill)
     int64_t longest = 0;
     for (int k = 0; k < MOST_ZEROED; k++)
         longest = larger(longest, fill->bytes[k]);
-    weft_gpu_run_own(context, wf_cuda_image, "weft_fill", (longest + WIDEST_ITEM - 1) / WIDEST_ITEM, fill, sizeof *fill);
+    weft_gpu_run_own(context, wf_cuda_image, "weft_fill", (longest + WIDEST_ITEM - 1) / WIDEST_ITEM, fill,
+                     sizeof *fill);
 }
 
 // Returns false, and does nothing, unless it can go in the widest words. NULL stands for zeros.
@@ -176,7 +179,8 @@ static void send_packed(struct moving *moving, const char *elements, size_t byte
         return;
     if (bytes <= LITERAL_BYTES) {
         _Alignas(WIDEST_ITEM) char literal[LITERAL_BYTES];
-        move_elements(&(struct moving){context, moving->transfer, target, {memcpy(literal, elements, bytes), layout}, bytes});
+        move_elements(
+            &(struct moving){context, moving->transfer, target, {memcpy(literal, elements, bytes), layout}, bytes});
     } else if (is_copy && weft_layout_is_packed(target.layout) && weft_layout_is_packed(layout)) {
         weft_gpu_upload(context, target.bytes + target.layout->offset, elements, bytes);
     } else {
@@ -204,12 +208,14 @@ static void send(struct moving moving)
     char *gathered = weft_allocate(context, bytes);
     if (!gathered)
         return;
-    weft_cpu_device.transfer(context, TRANSFER_COPY, (struct place){gathered, &packed}, (struct place){source.bytes, &distinct});
+    weft_cpu_device.transfer(context, TRANSFER_COPY, (struct place){gathered, &packed},
+                             (struct place){source.bytes, &distinct});
     send_packed(&moving, gathered, bytes, &spread);
     weft_free(context, gathered, bytes);
 }
 
-static wf_status fetch_packed(wf_context *context, char *elements, size_t bytes, struct place source, const struct layout *packed)
+static wf_status fetch_packed(wf_context *context, char *elements, size_t bytes, struct place source,
+                              const struct layout *packed)
 {
     bool is_packed = weft_layout_is_packed(source.layout);
     char *gathered = is_packed ? source.bytes + source.layout->offset : weft_gpu_allocate(context, bytes);
@@ -218,7 +224,8 @@ static wf_status fetch_packed(wf_context *context, char *elements, size_t bytes,
     if (!is_packed)
         move_elements(&(struct moving){context, TRANSFER_COPY, {gathered, packed}, source, 0});
     weft_gpu_wait(context);
-    wf_status status = weft_gpu_is_captured(context) ? WF_ERROR_DEVICE : weft_gpu_copy(context, elements, gathered, bytes, true);
+    wf_status status =
+        weft_gpu_is_captured(context) ? WF_ERROR_DEVICE : weft_gpu_copy(context, elements, gathered, bytes, true);
     weft_gpu_free(context, is_packed ? NULL : gathered, bytes);
     return status;
 }
@@ -268,8 +275,14 @@ static void share_leaf(void *state, struct leaf leaf)
 {
     const struct sharing *sharing = state;
     const struct ties *ties = sharing->ties;
-    struct tie_shares job = {ties->before + leaf.offset, ties->after + leaf.offset, ties->gradient + leaf.offset,
-                             ties->shares + leaf.offset, ties->count, (int64_t)ties->dtype->size, leaf.count, leaf.scalar};
+    struct tie_shares job = {ties->before + leaf.offset,
+                             ties->after + leaf.offset,
+                             ties->gradient + leaf.offset,
+                             ties->shares + leaf.offset,
+                             ties->count,
+                             (int64_t)ties->dtype->size,
+                             leaf.count,
+                             leaf.scalar};
     if (scalar_is_real(leaf.scalar))
         weft_gpu_run_own(sharing->context, wf_cuda_image, "weft_share_ties", job.count * job.width, &job, sizeof job);
 }

@@ -125,7 +125,8 @@ route route_of(const emitter *self, const ir_instruction *access)
         access->opcode == IR_UPDATE && (access->update != IR_ADD || access->results.count ||
                                         (access->memory->space == IR_ARRAY &&
                                          (self->compiled->arrays[access->memory->array].traits & WF_ARRAY_SHARED)));
-    if (self->general || is_atomic || llabs(lane_step(self, access)) > MAX_LANE_STEP || (size < 4 ? 4 : size) * ir_access_width(access) > 4 * WF_MAX_SCATTERED_WORDS)
+    if (self->general || is_atomic || llabs(lane_step(self, access)) > MAX_LANE_STEP ||
+        (size < 4 ? 4 : size) * ir_access_width(access) > 4 * WF_MAX_SCATTERED_WORDS)
         return ROUTE_GENERAL;
     if (size < 4)
         return access->opcode == IR_UPDATE || access->journaled ? ROUTE_GENERAL : ROUTE_NARROW;
@@ -162,9 +163,13 @@ const char *pointer_of(const emitter *self, const ir_instruction *access, bool w
 
 // Takes the constant out of an index, so that neighbouring accesses share the rest of their address. That is safe if
 // the sum cannot wrap, or would then fail its check.
-static ir_value *root_of(const emitter *self, const ir_instruction *access, int axis, int64_t *constant) { ir_value *index = access->operands.items[axis], *root = ir_split_index(index, constant);
-bool is_near = !is_scattered(self, access, axis) || (axis < access->memory->rank && llabs(*constant) <= MAX_SCATTERED_SHIFT);
-if (!root || (is_near && (*constant > 0 || ir_made_by(root, IR_THREAD)))) return root;
+static ir_value *root_of(const emitter *self, const ir_instruction *access, int axis, int64_t *constant)
+{
+    ir_value *index = access->operands.items[axis], *root = ir_split_index(index, constant);
+    bool is_near =
+        !is_scattered(self, access, axis) || (axis < access->memory->rank && llabs(*constant) <= MAX_SCATTERED_SHIFT);
+    if (!root || (is_near && (*constant > 0 || ir_made_by(root, IR_THREAD))))
+        return root;
     *constant = 0;
     return ir_unchecked(index);
 }
@@ -201,9 +206,9 @@ const char *offsets_of(const emitter *self, const ir_instruction *access, int pa
     for (int axis = 0; axis <= access->memory->rank; axis++) {
         if (!is_scattered(self, access, axis))
             continue;
-        const char *term = TEXT(self, "wf_mul_i64v(%s, wf_splat_i64v(%s))",
-                                wide_lanes_of(self, root_of(self, access, axis, &constant), part),
-                                stride_of(self, access, axis));
+        const char *term =
+            TEXT(self, "wf_mul_i64v(%s, wf_splat_i64v(%s))",
+                 wide_lanes_of(self, root_of(self, access, axis, &constant), part), stride_of(self, access, axis));
         sum = sum ? TEXT(self, "wf_add_i64v(%s, %s)", sum, term) : term;
     }
     return sum;
@@ -228,5 +233,6 @@ const char *word_offsets_of(const emitter *self, const ir_instruction *access)
 
 const char *reach_test(const emitter *self, const ir_instruction *access)
 {
-    return TEXT(self, "wf_is_within_reach(arrays[%d].extent[0], %s)", access->memory->array, stride_of(self, access, 0));
+    return TEXT(self, "wf_is_within_reach(arrays[%d].extent[0], %s)", access->memory->array,
+                stride_of(self, access, 0));
 }

@@ -11,7 +11,7 @@ void emit_cpu_preamble(FILE *out)
           "// -ffp-contract=off -fwrapv -fno-strict-aliasing.\n"
           "#include <weft/cpu/lanes.h>\n\n"
           "#pragma GCC diagnostic ignored \"-Wunused-variable\"\n"
-"#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
+          "#pragma GCC diagnostic ignored \"-Wunused-function\"\n"
           "#pragma GCC diagnostic ignored \"-Wunused-but-set-variable\"\n"
           "#pragma GCC diagnostic ignored \"-Wmissing-braces\"\n"
           "#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"\n",
@@ -99,14 +99,15 @@ static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_fu
                     .guards = is_forward ? NULL : find_guards(compiled, function),
                     .observed = ir_observed_memories(function),
                     .general = general,
- .general_name = arena_format(kernel->arena, "%s_general_%s", kernel->symbol, role),
+                    .general_name = arena_format(kernel->arena, "%s_general_%s", kernel->symbol, role),
                     .mask = "active",
                     .position = kernel->position};
     self.parts = choose_parts(&self);
     find_windows(&self);
     find_streams(&self);
     fputc('\n', out);
-    open_block(&self, TEXT(&self, "static bool %s_%s%s(wf_work *work)", kernel->symbol, general ? "general_" : "", role));
+    open_block(&self,
+               TEXT(&self, "static bool %s_%s%s(wf_work *work)", kernel->symbol, general ? "general_" : "", role));
     emit_prologue(&self);
     emit_threads(&self);
     emit_memory_epilogue(&self);

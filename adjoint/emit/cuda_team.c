@@ -44,7 +44,8 @@ static bool can_be_shared(const ir_function *function, const ir_instruction *loo
 {
     const ir_block *body = loop->blocks[0];
     int count = loop->results.count;
-    const ir_value *step = count && ir_made_by(loop->operands.items[0], IR_LANE_MAX) ? ir_induction_step(loop, 0) : NULL;
+    const ir_value *step =
+        count && ir_made_by(loop->operands.items[0], IR_LANE_MAX) ? ir_induction_step(loop, 0) : NULL;
     if (!step || !ir_is_constant(step) || step->integer != -1)
         return false;
     int *totals = ARENA_NEW(function->kernel->arena, int, function->value_count);
@@ -61,8 +62,8 @@ const ir_instruction *find_shared_loop(const ir_function *adjoint)
     const ir_instruction *found = NULL;
     IR_WALK (instruction, adjoint) {
         ir_opcode opcode = instruction->opcode;
-        if (opcode == IR_PUSH || opcode == IR_PRINT || opcode == IR_CHECK || opcode == IR_REQUIRE || instruction->journaled ||
-            (ir_is_access(instruction) && instruction->memory->space == IR_LOCAL))
+        if (opcode == IR_PUSH || opcode == IR_PRINT || opcode == IR_CHECK || opcode == IR_REQUIRE ||
+            instruction->journaled || (ir_is_access(instruction) && instruction->memory->space == IR_LOCAL))
             return NULL;
         if (!found && opcode == IR_LOOP && can_be_shared(adjoint, instruction))
             found = instruction;
@@ -81,8 +82,8 @@ void emit_shared_loop(cuda_emitter *self, const ir_instruction *loop)
     const ir_block *body = loop->blocks[0];
     ir_values parameters = body->parameters;
     for (int k = 1; k < parameters.count; k++)
-        write_line(text, "wf_%s total%d_%d = self.member() ? 0 : %s;", ir_type_name(parameters.items[k]->type), loop->id, k,
-                   value_text(text->arena, loop->operands.items[k]));
+        write_line(text, "wf_%s total%d_%d = self.member() ? 0 : %s;", ir_type_name(parameters.items[k]->type),
+                   loop->id, k, value_text(text->arena, loop->operands.items[k]));
     const char *left = value_text(text->arena, parameters.items[0]);
     open_block(text, TEXT(text, "for (wf_i64 %s = %s - self.member(); %s > 0; %s -= WF_CUDA_TEAM)", left,
                           value_text(text->arena, loop->operands.items[0]), left, left));

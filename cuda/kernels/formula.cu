@@ -152,10 +152,12 @@ template <class T> WF_INLINE void scan(const folding &job)
             T sums[TERMS_AT_ONCE + 1] = {}, before = carried;
             WF_UNROLL
             for (int j = 0; j < TERMS_AT_ONCE; j++)
-                sums[j + 1] = wf_sum::of(sums[j], k + j < mine.length ? term_at<T>(job, mine.start + (k + j) * job.inner) : 0);
+                sums[j + 1] =
+                    wf_sum::of(sums[j], k + j < mine.length ? term_at<T>(job, mine.start + (k + j) * job.inner) : 0);
             T all = sums[TERMS_AT_ONCE];
             if (job.by_blocks) {
-                cub::BlockScan<T, WF_CUDA_BLOCK>(room).ExclusiveScan(sums[TERMS_AT_ONCE], before, carried, folder<T>{FOLD_SUM, false}, all);
+                cub::BlockScan<T, WF_CUDA_BLOCK>(room).ExclusiveScan(sums[TERMS_AT_ONCE], before, carried,
+                                                                     folder<T>{FOLD_SUM, false}, all);
                 __syncthreads();
             }
             carried = wf_sum::of(carried, all);
@@ -174,13 +176,13 @@ template <class T> WF_INLINE void map(const folding &job)
         put(job, position, term_at<T>(job, position));
 }
 
-#define FOR_BOTH_TYPES(name)                         \
+#define FOR_BOTH_TYPES(name)                        \
     WF_ENTRY(weft_##name, WF_PARAMETER folding job) \
-    {                                                \
-        if (job.is_real)                             \
-            name<double>(job);                       \
-        else                                         \
-            name<int64_t>(job);                      \
+    {                                               \
+        if (job.is_real)                            \
+            name<double>(job);                      \
+        else                                        \
+            name<int64_t>(job);                     \
     }
 FOR_BOTH_TYPES(map)
 FOR_BOTH_TYPES(reduce)

@@ -50,8 +50,8 @@ WF_ENTRY(weft_add, WF_PARAMETER move job)
         char *target = job.target.bytes + offsets[0];
         const char *source = (job.source.bytes ? job.source.bytes : job.literal) + offsets[1];
         switch (job.item) {
-#define ADD(NAME, S, T)                                       \
-    case WF_SCALAR_##NAME:                                    \
+#define ADD(NAME, S, T)                                        \
+    case WF_SCALAR_##NAME:                                     \
         add_item<wf_##S, wf_##T, 1>(job.kind, target, source); \
         break;
             EACH_SCALAR(ADD)
@@ -77,7 +77,8 @@ WF_ENTRY(weft_fill, WF_PARAMETER fill job)
 template <class S, class T> WF_INLINE void share_tie(const tie_shares &job, int64_t offset)
 {
     S *gradient = (S *)(job.gradient + offset), *share = (S *)(job.shares + offset);
-    bool old_value_ties = (T) * (const S *)(job.before + offset) == (T) * (const S *)(job.after + offset) || (T)*share == 0;
+    bool old_value_ties =
+        (T) * (const S *)(job.before + offset) == (T) * (const S *)(job.after + offset) || (T)*share == 0;
     *share = (S)((T)*gradient / ((T)*share + old_value_ties));
     *gradient = old_value_ties ? *share : (S)(T)0;
 }

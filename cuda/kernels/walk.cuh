@@ -6,7 +6,7 @@
 
 #include <weft/cuda/memory.cuh>
 
-#define EACH_ITEM(position, count)                                                         \
+#define EACH_ITEM(position, count)                                                              \
     for (int64_t position = (int64_t)blockIdx.x * blockDim.x + threadIdx.x; position < (count); \
          position += (int64_t)gridDim.x * blockDim.x)
 

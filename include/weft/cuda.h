@@ -13,8 +13,8 @@ typedef struct wf_cuda_device {
     int architecture; // 90 for sm_90
     int multiprocessors;
     size_t memory_bytes;
-    char uuid[41];        // as nvidia-smi shows it: "GPU-", then 8-4-4-4-12 hexadecimal digits
-    char pci_address[16]; // domain:bus:device.function
+    char uuid[41];         // as nvidia-smi shows it: "GPU-", then 8-4-4-4-12 hexadecimal digits
+    char pci_address[16];  // domain:bus:device.function
     bool has_memory_pools; // the driver's own, for cudaMallocAsync
 } wf_cuda_device;
 

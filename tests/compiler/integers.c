@@ -22,7 +22,7 @@ enum { EDGE_COUNT = sizeof edges / sizeof *edges, COUNT = EDGE_COUNT * EDGE_COUN
             a[i] = (T)edges[i / EDGE_COUNT];                                                               \
             b[i] = (T)edges[i % EDGE_COUNT];                                                               \
         }                                                                                                  \
-        wf_context *context = wf_context_create(NULL);                                                    \
+        wf_context *context = wf_context_create(NULL);                                                     \
         wf_array *all = wf_zeros(context, WF_I64, WF_SHAPE(RESULT_COUNT, COUNT));                          \
         wf_array *one = wf_zeros(context, WF_I64, WF_SHAPE(RESULT_COUNT, 1));                              \
         T##_lanes(context, WF_SHAPE(COUNT), COUNT, wf_from_host(context, WF_DTYPE(T), WF_SHAPE(COUNT), a), \

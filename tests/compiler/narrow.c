@@ -21,11 +21,11 @@ static void expect_bytes(wf_array *array, const void *wanted, size_t bytes)
         float wide[N];                                                                          \
         for (int i = 0; i < 2 * N; i++) {                                                       \
             at[i / 2] = i / 2 * 7 % N;                                                          \
-            x[i] = (T)(i % 5 ? i * 293 - 15001 : 0);                                             \
+            x[i] = (T)(i % 5 ? i * 293 - 15001 : 0);                                            \
         }                                                                                       \
         for (int i = 0; i < N; i++)                                                             \
             NARROW_THREAD(T, i);                                                                \
-        wf_context *context = wf_context_create(NULL);                                         \
+        wf_context *context = wf_context_create(NULL);                                          \
         wf_array *out[4];                                                                       \
         for (int k = 0; k < 4; k++)                                                             \
             out[k] = wf_zeros(context, k ? dtype : WF_F32, WF_SHAPE(N));                        \

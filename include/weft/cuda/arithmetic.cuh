@@ -48,8 +48,8 @@ template <class To, class From> WF_INLINE To wf_bit_cast(From value)
 #define WF_COMBINER(name, operation)                                                                                \
     struct name {                                                                                                   \
         WF_COMBINE(operation, i32)                                                                                  \
-        WF_COMBINE(operation, u32) WF_COMBINE(operation, i64) WF_COMBINE(operation, u64) WF_COMBINE(operation, f32) \
-            WF_COMBINE(operation, f64)                                                                              \
+        WF_COMBINE(operation, u32)                                                                                  \
+        WF_COMBINE(operation, i64) WF_COMBINE(operation, u64) WF_COMBINE(operation, f32) WF_COMBINE(operation, f64) \
     };
 #define WF_COMBINE(operation, T)                   \
     static WF_METHOD wf_##T of(wf_##T a, wf_##T b) \

@@ -6,7 +6,7 @@ namespace cub
 template <class T, int threads> struct BlockScan {
     struct TempStorage {
         T values[threads];
-    } &room;
+    } & room;
 
     BlockScan(TempStorage &room) : room(room)
     {
