@@ -89,6 +89,7 @@ static wf_status run_adjoint(struct pass *pass, struct step *step, uint64_t grad
 
 static wf_status reverse_step(struct pass *pass, struct step *step)
 {
+    notify(pass->tape->observers, EVENT_BEFORE_ADJOINT, step);
     // What a thread writes and reads back passes a gradient on, even if the array has none before or after the step.
     uint64_t reached = 0, fed = 0, feeding = step->sources;
     for (uint64_t rest = step->targets; rest; rest &= rest - 1)
@@ -121,6 +122,7 @@ static wf_status reverse_step(struct pass *pass, struct step *step)
     }
     for (uint64_t rest = step->starts; rest; rest &= rest - 1)
         drop_gradient(pass, step->operands[lowest(rest)].slot);
+    notify(pass->tape->observers, EVENT_AFTER_ADJOINT, step);
     return WF_OK;
 }
 
@@ -158,6 +160,7 @@ static wf_status sweep(struct pass *pass)
     pass->tape->stats.adjoints = 0;
     for (int i = 0; i < pass->seed_count && status == WF_OK; i++)
         status = plant(pass, &pass->seeds[i]);
+    notify(pass->tape->observers, EVENT_SEEDED, NULL);
     for (struct step *step = pass->tape->last_step; step && status == WF_OK; step = step->previous)
         if (step->targets)
             status = reverse_step(pass, step);
@@ -263,7 +266,7 @@ wf_status weft_differentiate(const char *function, wf_tape *tape, const wf_seed 
                         .seed_count = seed_count,
                         .path = tape->observes ? WF_PATH_GENERAL : tape->context->path};
     wf_context *context = tape->context;
-    bool is_batch = context->remote && tape->is_replaying;
+    bool is_batch = context->remote && tape->is_replaying && !tape->observers;
     if (is_batch)
         context->remote->begin_batch(context);
     context->clock++;
@@ -278,6 +281,7 @@ wf_status weft_differentiate(const char *function, wf_tape *tape, const wf_seed 
     if (is_batch)
         context->remote->end_batch(context);
     drop_gradients(&pass);
+    notify(tape->observers, EVENT_PASS_ENDED, NULL);
     return context->status;
 }
 

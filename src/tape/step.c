@@ -231,7 +231,9 @@ static wf_status check_and_run(wf_context *context, struct step *step)
     }
     struct activity activity;
     TRY(weft_tape_prepare(tape, step, &activity));
+    notify(tape->observers, EVENT_BEFORE_RUN, step);
     TRY(bind_and_run(context, step, true));
+    notify(tape->observers, EVENT_AFTER_RUN, step);
     weft_tape_commit(step, &activity);
     return WF_OK;
 }

@@ -146,6 +146,7 @@ void wf_tape_destroy(wf_tape *tape)
     wf_context *context = tape->context;
     if (context->tape == tape)
         finish_run(tape);
+    notify(tape->observers, EVENT_DESTROYING, NULL);
     // Last first, so that the pool gives the next recording the same blocks in the same order.
     for (struct step *step = tape->last_step, *previous; step; step = previous) {
         previous = step->previous;

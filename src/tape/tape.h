@@ -2,6 +2,7 @@
 #ifndef WEFT_TAPE_TAPE_H
 #define WEFT_TAPE_TAPE_H
 
+#include "tape/observer.h"
 #include "tape/step.h"
 
 // What one tape knows of one storage. Ranges are bytes of the storage.
@@ -45,6 +46,7 @@ struct wf_tape {
     bool observes;              // some step does
     const char *forbids_replay; // the reason, if there is one
     wf_tape_statistics stats;
+    struct observer *observers;
 
     struct link incoming, outgoing; // copies between contexts that carry a gradient
     uint64_t bridge_time;
