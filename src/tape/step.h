@@ -55,6 +55,11 @@ struct step_type {
     void (*narrow)(const struct step *step, int operand, bool written, struct layout *region);
     // Says what it computes, as tape/calculator.h describes. Without it, wf_gradcheck refuses the step.
     void (*define)(const struct step *step, struct calculator *calculator);
+    // Does a recorded step again, on `values` in place of its operands' arrays, and does to `tangents` what its
+    // derivative does. An operand with no floating-point part has a NULL tangent, and `tangents` is itself NULL if the
+    // step changes none. It works by submitting steps, since wf_hvp records them and takes their adjoints. Without it,
+    // wf_jvp and wf_hvp refuse the step.
+    wf_status (*dual)(wf_context *context, const struct step *step, wf_array *const *values, wf_array *const *tangents);
 };
 
 // It begins a larger struct of its type's own.
