@@ -6,7 +6,8 @@ list(FILTER sources EXCLUDE REGEX "/(check|cpu/loops)/[^/]*$")
 add_library(weft STATIC ${sources})
 add_library(Weft::weft ALIAS weft)
 set_target_properties(weft PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_include_directories(weft PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
+# Its interpreter shares only the IR's enums and the table of primitives with the compiler.
+target_include_directories(weft PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE . ../adjoint)
 # A program's own -ffast-math must not reach the search for NaN.
 target_compile_options(weft PRIVATE -fno-fast-math -fno-semantic-interposition)
 target_link_libraries(weft PRIVATE OpenMP::OpenMP_C m)

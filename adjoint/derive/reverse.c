@@ -287,6 +287,7 @@ static void reverse_primitive(reverser *self, const ir_instruction *instruction)
         return;
     ir_value **operands = ir_mapped_all(&self->copier, instruction->operands), *adjoint = adjoint_of(self, result);
     primitive_id id = instruction->primitive;
+    builder->position.reversed = 1 + (int)id;
     bool is_square =
         (id == OP_MUL || id == OP_MULADD) && instruction->operands.items[0] == instruction->operands.items[1];
     for (int k = is_square; k < instruction->operands.count; k++) {

@@ -7,8 +7,8 @@
 // NAME.wf.host.c: the descriptors that the runtime reads.
 void emit_host_preamble(FILE *out, const char *stem);
 void emit_host(FILE *out, const compiled_kernel *compiled);
-// The string literal for a descriptor's `source`.
-void emit_reference(FILE *out, const ir_kernel *kernel);
+// A function as a string literal, for a descriptor.
+void emit_encoded(FILE *out, const ir_function *function);
 
 // NAME.wf.cpu.c: the kernels and their adjoints on vector lanes.
 void emit_cpu_preamble(FILE *out);

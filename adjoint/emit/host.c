@@ -109,6 +109,12 @@ void emit_host(FILE *out, const compiled_kernel *compiled)
                 kernel->symbol, sets[k][1]);
     fprintf(out, "#ifdef WF_WITH_CUDA\n    .cuda = &%s_cuda,\n#endif\n", kernel->symbol);
     fputs("    .source =\n", out);
-    emit_reference(out, kernel);
+    emit_encoded(out, kernel->source);
+    fputs(",\n    .forward =\n", out);
+    emit_encoded(out, compiled->forward);
+    if (compiled->adjoint) {
+        fputs(",\n    .adjoint =\n", out);
+        emit_encoded(out, compiled->adjoint);
+    }
     fputs(",\n};\n", out);
 }

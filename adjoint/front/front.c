@@ -25,7 +25,8 @@ ir_kernels front_translate(arena *memory, const front_options *options, FILE *he
         LIST_ADD(memory, kernels, interface.kernel);
     }
     if (!kernels.count)
-        fail_at((source_position){options->path, 1, NULL}, "this file has no kernel: mark a function with WF_KERNEL");
+        fail_at((source_position){.file = options->path, .line = 1},
+                "this file has no kernel: mark a function with WF_KERNEL");
     write_header(&source, options->module, interfaces, header);
     release_source(&source);
     return kernels;

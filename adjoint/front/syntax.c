@@ -32,8 +32,8 @@ static source_position position_of(source_file *source, CXSourceLocation locatio
         source->last_file = keep_string(source, file);
     const char *place = text_at(source, location);
     if (place == source->text)
-        return (source_position){source->main_file, 1, NULL};
-    return (source_position){source->last_file, (int)line, place};
+        return (source_position){.file = source->main_file, .line = 1};
+    return (source_position){.file = source->last_file, .line = (int)line, .token = place};
 }
 
 static bool is_in_library(const source_file *source, const char *file)

@@ -6,6 +6,7 @@ typedef struct source_position {
     const char *file;
     int line;
     const char *token; // where it is in the preprocessed text, from which an error works out the column; may be NULL
+    int reversed;      // in an adjoint: 1 + the primitive whose slope this works out or applies; else 0
 } source_position;
 
 // Prints `file:line:column: error: ...` with the line and a caret, and ends the program with status 1.

@@ -172,6 +172,7 @@ typedef struct wf_kernel {
     const wf_cpu_code *cpu[WF_ISA_COUNT]; // NULL where not built. An adjoint runs on the set that its launch ran on.
     const struct wf_cuda_code *cuda;      // likewise
     const char *source;                   // its unoptimised IR, for the reference device
+    const char *forward, *adjoint; // the IR of its code, in which WF_CHECK_FINITE traces a NaN; the second may be NULL
 } wf_kernel;
 
 #endif

@@ -136,6 +136,14 @@ int wf_threads(const wf_context *context);
 // The best instruction set that kernels may use: "baseline", "avx2" or "avx512". $WEFT_ISA overrides the CPU's best.
 const char *wf_instruction_set(const wf_context *context);
 
+enum wf_check {
+    WF_CHECK_FINITE = 1, // fail where a NaN or an infinity arises, forwards or backwards, and say how it did
+    WF_CHECK_RACES = 2,  // look for races in launches that no tape records too
+};
+
+// Sets the checks that are on: 0, or wf_checks joined by |. A context starts with those that $WEFT_CHECK lists.
+wf_status wf_set_checks(wf_context *context, unsigned checks);
+
 typedef struct wf_memory_stats {
     size_t used_bytes; // in arrays, tapes and their bookkeeping
     size_t peak_bytes; // the most that `used_bytes` has been

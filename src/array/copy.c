@@ -43,7 +43,8 @@ static void define_put(const struct step *step, struct calculator *calculator)
         calculator->put(calculator, 0, k, put->elements ? put->elements + k * stride : NULL);
 }
 
-static const struct step_type put_type = {.run = run_put, .adjoint = weft_cut_target, .define = define_put};
+static const struct step_type put_type = {
+    .run = run_put, .adjoint = weft_cut_target, .only_moves = true, .define = define_put};
 
 static wf_status put_elements(const char *function, wf_array *array, const void *elements, bool repeats)
 {
@@ -166,7 +167,8 @@ static void define_copy(const struct step *step, struct calculator *calculator)
     }
 }
 
-static const struct step_type copy_type = {.run = run_copy, .adjoint = copy_adjoint, .define = define_copy};
+static const struct step_type copy_type = {
+    .run = run_copy, .adjoint = copy_adjoint, .only_moves = true, .define = define_copy};
 
 wf_status weft_array_copy(const char *function, wf_array *target, wf_array *source, bool accumulates)
 {

@@ -13,7 +13,6 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(weft_check STATIC ${sources})
 add_library(Weft::check ALIAS weft_check)
 set_target_properties(weft_check PROPERTIES POSITION_INDEPENDENT_CODE ON EXPORT_NAME check)
-# It shares only the IR's enums and the table of primitives with the compiler.
 target_include_directories(weft_check PRIVATE .. ../../adjoint)
 target_include_directories(weft_check SYSTEM PRIVATE "${WEFT_MPFR_INCLUDE_DIR}")
 target_compile_options(weft_check PRIVATE -fno-fast-math -fno-semantic-interposition)

@@ -3,8 +3,8 @@
 #define WEFT_CHECK_IMAGE_H
 
 #include "array/array.h"
-#include "check/heap.h"
 #include "check/number.h"
+#include "core/heap.h"
 #include "core/map.h"
 
 // Integers are in `bytes`, and so is a floating-point scalar until it is written or moved. A zeroed one is closed.

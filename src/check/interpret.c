@@ -1,6 +1,5 @@
 // Runs a launch by interpreting its kernel's unoptimised IR, one thread at a time.
 #include "check/reference.h"
-#include "ir/encoding.h"
 
 struct thread {
     struct arithmetic *arithmetic;
@@ -10,6 +9,11 @@ struct thread {
     int64_t point[WF_MAX_RANK];
     const int64_t *recalled, *recalled_end; // what it took from integer atomics when the launch was recorded
 };
+
+static int64_t *integer_in(void *cell)
+{
+    return &((struct number *)cell)->integer;
+}
 
 static void copy_all(struct registers targets, struct registers sources)
 {
@@ -33,13 +37,14 @@ static void update(struct thread *thread, const struct instruction *access, stru
 
 static bool access_variable(const struct instruction *access)
 {
-    int64_t index = access->operands.items[0]->integer;
+    int64_t index = *integer_in(access->operands.items[0]);
+    struct number *scalars = access->variable->cells;
     if (index < 0 || index >= access->variable->length)
         return false;
     if (access->opcode == IR_LOAD)
-        weft_number_copy(access->results.items[0], &access->variable->scalars[index]);
+        weft_number_copy(access->results.items[0], &scalars[index]);
     else
-        weft_number_copy(&access->variable->scalars[index], access->operands.items[2]);
+        weft_number_copy(&scalars[index], access->operands.items[2]);
     return true;
 }
 
@@ -67,12 +72,13 @@ static bool access_array(struct thread *thread, const struct instruction *access
 {
     struct image *image = thread->images[access->variable->array];
     const struct layout *layout = &thread->launch->step.operands[access->variable->array].array->layout;
-    struct number *const *operands = access->operands.items;
-    int64_t offset = layout->offset + operands[layout->rank]->integer, size = (int64_t)wf_scalar_size(access->scalar);
+    void *const *operands = access->operands.items;
+    int64_t offset = layout->offset + *integer_in(operands[layout->rank]),
+            size = (int64_t)wf_scalar_size(access->scalar);
     for (int a = 0; a < layout->rank; a++) {
-        if (operands[a]->integer < 0 || operands[a]->integer >= layout->axes[a].extent)
+        if (*integer_in(operands[a]) < 0 || *integer_in(operands[a]) >= layout->axes[a].extent)
             return false;
-        offset += axis_offset(layout->axes[a], operands[a]->integer);
+        offset += axis_offset(layout->axes[a], *integer_in(operands[a]));
     }
     int width = access->opcode == IR_LOAD ? access->results.count : access->operands.count - layout->rank - 1;
     // A staged view has no memory for what only dead code reads.
@@ -88,6 +94,14 @@ static bool access_array(struct thread *thread, const struct instruction *access
     return true;
 }
 
+static void apply(struct thread *thread, const struct instruction *operation)
+{
+    const struct number *operands[MAX_ARITY] = {0};
+    for (int k = 0; k < operation->operands.count; k++)
+        operands[k] = operation->operands.items[k];
+    weft_number_apply(thread->arithmetic, (primitive_id)operation->variant, operation->results.items[0], operands);
+}
+
 static bool run_block(struct thread *thread, const struct block *block);
 
 static bool run_loop(struct thread *thread, const struct instruction *loop)
@@ -96,7 +110,7 @@ static bool run_loop(struct thread *thread, const struct instruction *loop)
     copy_all(body->parameters, loop->operands);
     while (run_block(thread, body)) {
         copy_all(loop->results, body->yields);
-        if (!body->yields.items[loop->results.count]->integer)
+        if (!*integer_in(body->yields.items[loop->results.count]))
             return true;
         copy_all(body->parameters, loop->results);
     }
@@ -106,26 +120,25 @@ static bool run_loop(struct thread *thread, const struct instruction *loop)
 // Returns false if the thread stops at an index out of range, which rounding must have spared the recorded launch.
 static bool run_instruction(struct thread *thread, const struct instruction *instruction)
 {
-    struct number *const *operands = instruction->operands.items, *const *results = instruction->results.items;
+    void *const *operands = instruction->operands.items, *const *results = instruction->results.items;
     const struct block *chosen = instruction->blocks;
     switch (instruction->opcode) {
     case IR_PRIMITIVE:
-        weft_number_apply(thread->arithmetic, (primitive_id)instruction->variant, results[0],
-                          (const struct number *const *)operands);
+        apply(thread, instruction);
         return true;
     case IR_THREAD:
-        results[0]->integer = thread->point[instruction->variant];
+        *integer_in(results[0]) = thread->point[instruction->variant];
         return true;
     case IR_ARGUMENT:
         weft_number_load(results[0], instruction->scalar, thread->launch->values + instruction->variant);
         return true;
     case IR_EXTENT:
-        results[0]->integer =
+        *integer_in(results[0]) =
             thread->launch->step.operands[instruction->variable->array].array->layout.axes[instruction->variant].extent;
         return true;
     case IR_CHECK:
-        results[0]->integer = operands[0]->integer;
-        return operands[0]->integer >= 0 && operands[0]->integer < operands[1]->integer;
+        *integer_in(results[0]) = *integer_in(operands[0]);
+        return *integer_in(operands[0]) >= 0 && *integer_in(operands[0]) < *integer_in(operands[1]);
     case IR_LOAD:
     case IR_STORE:
     case IR_UPDATE:
@@ -135,7 +148,7 @@ static bool run_instruction(struct thread *thread, const struct instruction *ins
         return run_loop(thread, instruction);
     case IR_IF:
     case IR_CUSTOM:
-        chosen += instruction->opcode == IR_IF && !operands[0]->integer;
+        chosen += instruction->opcode == IR_IF && !*integer_in(operands[0]);
         if (!run_block(thread, chosen))
             return false;
         copy_all(instruction->results, chosen->yields);
@@ -158,7 +171,7 @@ static void zero_locals(const struct program *program)
     for (const struct variable *local = program->variables; local < program->variables + program->variable_count;
          local++)
         for (int64_t k = 0; local->space == IR_LOCAL && k < local->length; k++)
-            weft_number_start(&local->scalars[k], local->type);
+            weft_number_start((struct number *)local->cells + k, local->type);
 }
 
 void weft_interpret(struct reference *reference, const struct program *program, const struct launch *launch,
@@ -167,16 +180,9 @@ void weft_interpret(struct reference *reference, const struct program *program, 
     struct thread thread = {.arithmetic = &reference->arithmetic, .launch = launch, .images = images};
     thread.contest = ++reference->contests;
     int64_t count = 0;
-    const int64_t *starts = weft_launch_remembered(launch, &count);
     wf_context *context = reference->context;
     struct vector fetched = {0};
-    if (starts && context->remote) {
-        if (launch->kernel->traits & WF_KERNEL_REMEMBERS)
-            context->remote->recall(context, starts, (size_t)(count + launch->threads) * sizeof *starts,
-                                    launch->threads, &fetched);
-        starts = (const int64_t *)fetched.bytes;
-        count = (int64_t)(fetched.size / sizeof *starts) - launch->threads;
-    }
+    const int64_t *starts = weft_launch_recall(context, launch, &fetched, &count);
     bool is_reversed = !starts && reference->arithmetic.rounding % 2 &&
                        (launch->kernel->traits & (WF_KERNEL_REMEMBERS | WF_KERNEL_ORDERED));
     for (int64_t turn = 0; turn < launch->threads && reference->context->status == WF_OK; turn++) {

@@ -5,7 +5,7 @@
 #ifndef WEFT_CHECK_NUMBER_H
 #define WEFT_CHECK_NUMBER_H
 
-#include "ir/ir.h"
+#include "inspect/program.h"
 
 #include <mpfr.h>
 
@@ -56,23 +56,9 @@ void weft_number_compete(struct arithmetic *arithmetic, primitive_id operation, 
 // Notes that the number is held as a floating-point `scalar`, and rounds it to that unless the arithmetic is exact.
 void weft_number_settle(struct arithmetic *arithmetic, struct number *number, wf_scalar scalar);
 
-// The primitives on integers and booleans of one type.
-int64_t weft_integer_apply(primitive_id operation, wf_scalar type, int64_t a, int64_t b);
-
-// What is left of an integer in a narrower type.
-int64_t weft_integer_wrap(int64_t integer, wf_scalar type);
-
 static inline mpfr_srcptr number_moved(const struct number *number)
 {
     return number->is_moved ? number->moved : number->value;
-}
-
-// From -1 to 1, and the same for the same key.
-static inline double scrambled(uint64_t key)
-{
-    for (int round = 0; round < 3; round++)
-        key = (key ^ (key >> 31U)) * 0x9e3779b97f4a7c15U + 1;
-    return (double)(key >> 11U) * 0x1p-52 - 1;
 }
 
 #endif

@@ -41,6 +41,14 @@ static wf_status copy_first_contents(struct reference *reference, struct holding
     return WF_OK;
 }
 
+static void set_number(void *cell, wf_scalar type, uint64_t bits)
+{
+    struct number *number = cell;
+    weft_number_start(number, type);
+    weft_number_load(number, ir_is_real(type) ? WF_SCALAR_F64 : WF_SCALAR_I64, &bits);
+    number->type = type;
+}
+
 static const struct program *program_of(struct reference *reference, const wf_kernel *kernel)
 {
     struct program *program = reference->programs;
@@ -48,7 +56,8 @@ static const struct program *program_of(struct reference *reference, const wf_ke
         program = program->next;
     if (program)
         return program;
-    program = weft_program_read(reference->context, &reference->heap, kernel);
+    program = weft_program_read(reference->context, &reference->heap, kernel, kernel->source,
+                                (struct cell_type){sizeof(struct number), set_number});
     if (program) {
         program->next = reference->programs;
         reference->programs = program;

@@ -3,7 +3,6 @@
 #define WEFT_CHECK_REFERENCE_H
 
 #include "check/image.h"
-#include "check/program.h"
 #include "launch/launch.h"
 #include "tape/tape.h"
 

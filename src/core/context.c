@@ -5,6 +5,7 @@
 #include "tape/tape.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,9 +40,30 @@ struct tuple_text weft_tuple_text(int count, const int64_t *numbers)
     return tuple;
 }
 
+struct tuple_text weft_point_text(int rank, const int64_t *extent, int64_t position)
+{
+    int64_t point[WF_MAX_RANK];
+    for (int a = rank - 1; a >= 0; a--) {
+        point[a] = position % extent[a];
+        position /= extent[a];
+    }
+    return weft_tuple_text(rank, point);
+}
+
+struct real_text weft_real_text(double value, wf_scalar type)
+{
+    struct real_text real = {"nan"};
+    for (int digits = 6; digits <= 17 && !isnan(value); digits++) {
+        snprintf(real.text, sizeof real.text, "%.*g", digits, value);
+        if ((type == WF_SCALAR_F64 ? strtod(real.text, NULL) : strtof(real.text, NULL)) == value)
+            break;
+    }
+    return real;
+}
+
 static void open_device(wf_context *context, const char *name)
 {
-    if (weft_cpu_device.open(context) != WF_OK)
+    if (weft_inspection_from_environment(context) != WF_OK || weft_cpu_device.open(context) != WF_OK)
         return;
     context->device = &weft_cpu_device;
     if (weft_open_remote(context, name) == WF_OK)

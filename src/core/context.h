@@ -6,6 +6,7 @@
 #include "core/list.h"
 #include "core/pool.h"
 #include "core/remote.h"
+#include "inspect/inspection.h"
 
 struct wf_context {
     wf_status status;
@@ -14,6 +15,8 @@ struct wf_context {
     int threads;
     wf_isa isa;
     wf_path path; // that launches take unless they need the general one
+
+    struct inspection inspection;
 
     // A remote device is opened on top of the CPU, whose state stays.
     const struct remote *remote; // NULL on the CPU
@@ -71,5 +74,15 @@ struct tuple_text {
 };
 
 struct tuple_text weft_tuple_text(int count, const int64_t *numbers);
+
+// A number, with as few digits as tell it from its neighbours, and no sign on a NaN.
+struct real_text {
+    char text[32];
+};
+
+struct real_text weft_real_text(double value, wf_scalar type);
+
+// The indices of a row-major position.
+struct tuple_text weft_point_text(int rank, const int64_t *extent, int64_t position);
 
 #endif

@@ -1,4 +1,5 @@
 // What kernels have to say: faults, and printed values.
+#include "core/context.h"
 #include "lanes/group.h"
 
 #include <inttypes.h>
@@ -18,18 +19,6 @@ bool wf_fail(const wf_group *group, const wf_site *site, const void *values)
     return false;
 }
 
-// With as few digits as tell the value from its neighbours.
-static void print_real(double value, wf_scalar type)
-{
-    char text[32];
-    for (int digits = 6; digits <= 17; digits++) {
-        snprintf(text, sizeof text, "%.*g", digits, value);
-        if ((type == WF_SCALAR_F32 ? strtof(text, NULL) : strtod(text, NULL)) == value)
-            break;
-    }
-    fputs(text, stdout);
-}
-
 static void print_value(const void *value, wf_scalar type)
 {
     if (type == WF_SCALAR_BOOL)
@@ -39,7 +28,7 @@ static void print_value(const void *value, wf_scalar type)
     else if (type < WF_SCALAR_F16)
         printf("%" PRId64, *(const int64_t *)value);
     else
-        print_real(*(const double *)value, type);
+        fputs(weft_real_text(*(const double *)value, type).text, stdout);
 }
 
 void wf_print_lanes(const wf_group *group, const char *text, const wf_scalar *types, const void *values)

@@ -44,9 +44,10 @@ extern const struct step_type weft_launch_type;
 
 wf_status weft_launch_save(wf_context *context, const struct launch *launch, int array, int64_t element);
 
-// What a recorded launch kept of its integer atomics, as `launch_call.memory` has it, and the count of values. NULL if
-// it kept nothing.
-const int64_t *weft_launch_remembered(const struct launch *launch, int64_t *count);
+// What a recorded launch kept of its integer atomics, as `launch_call.memory` has it on the CPU, and the count of
+// values. NULL if it kept nothing. A remote device's go into `fetched`.
+const int64_t *weft_launch_recall(wf_context *context, const struct launch *launch, struct vector *fetched,
+                                  int64_t *count);
 
 // Reports a thread's failure.
 wf_status weft_launch_fault(wf_context *context, const struct launch *launch, const wf_fault *fault);

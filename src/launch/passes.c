@@ -1,4 +1,5 @@
 // A launch's forward run and its adjoint, as calls to the device.
+#include "inspect/finite.h"
 #include "launch/launch.h"
 
 #include <inttypes.h>
@@ -75,27 +76,22 @@ static void start_call(struct launch_call *call, const struct launch *launch, en
     call->remembered = NULL;
 }
 
-static struct tuple_text point_text(int rank, const int64_t *extent, int64_t position)
-{
-    int64_t point[WF_MAX_RANK];
-    for (int a = rank - 1; a >= 0; a--) {
-        point[a] = position % extent[a];
-        position /= extent[a];
-    }
-    return weft_tuple_text(rank, point);
-}
-
 void weft_launch_race(wf_context *context, const struct launch *launch, const struct race *race)
 {
     const wf_array_parameter *parameter = &launch->kernel->arrays[race->array];
     bool knows_other = race->first != race->thread;
     weft_report(context, WF_ERROR_RACE, "%s:%d: %s: a race: thread %s %s element %s of '%s', which %s%s %s",
                 race->site->file, race->site->line, launch->kernel->name,
-                point_text(launch->grid_rank, launch->grid, race->thread).text, race->writes ? "writes" : "reads",
-                point_text(parameter->rank, race->extent, race->element).text, parameter->name,
+                weft_point_text(launch->grid_rank, launch->grid, race->thread).text, race->writes ? "writes" : "reads",
+                weft_point_text(parameter->rank, race->extent, race->element).text, parameter->name,
                 knows_other ? "thread " : "another thread",
-                knows_other ? point_text(launch->grid_rank, launch->grid, race->first).text : "",
+                knows_other ? weft_point_text(launch->grid_rank, launch->grid, race->first).text : "",
                 race->writes ? "also uses" : "writes");
+}
+
+static wf_status call_device(wf_context *context, struct launch_call *call)
+{
+    return context->inspection.search ? weft_launch_traced(context, call) : context->device->launch(context, call);
 }
 
 static void set_extents(wf_argument *argument, const wf_array *array)
@@ -140,7 +136,7 @@ static char *snapshot(const struct launch *launch, uint64_t extremes, int array,
            (is_after ? snapshot_size(&launch->step.operands[array]) : 0);
 }
 
-const int64_t *weft_launch_remembered(const struct launch *launch, int64_t *count)
+static const int64_t *remembered_by(const struct launch *launch, int64_t *count)
 {
     const struct vector *notes = &launch->step.notes;
     size_t snapshots = snapshots_at(launch, extreme_targets(launch), WF_MAX_ARRAYS);
@@ -148,6 +144,18 @@ const int64_t *weft_launch_remembered(const struct launch *launch, int64_t *coun
         return NULL;
     *count = (int64_t)((notes->size - snapshots) / sizeof(int64_t)) - launch->threads;
     return (const int64_t *)(notes->bytes + snapshots);
+}
+
+const int64_t *weft_launch_recall(wf_context *context, const struct launch *launch, struct vector *fetched,
+                                  int64_t *count)
+{
+    const int64_t *starts = launch->kernel->traits & WF_KERNEL_REMEMBERS ? remembered_by(launch, count) : NULL;
+    if (!starts || !context->remote)
+        return starts;
+    context->remote->recall(context, starts, (size_t)(*count + launch->threads) * sizeof *starts, launch->threads,
+                            fetched);
+    *count = (int64_t)(fetched->size / sizeof *starts) - launch->threads;
+    return (const int64_t *)fetched->bytes;
 }
 
 static void take_snapshots(wf_context *context, const struct launch *launch, uint64_t extremes,
@@ -190,7 +198,7 @@ static wf_status run_with_ties(wf_context *context, struct launch_call *adjoint,
     TRY(context->device->launch(context, &count));
     for (uint64_t rest = count.sums; rest; rest &= rest - 1)
         context->device->share_ties(context, &ties[lowest(rest)]);
-    return context->device->launch(context, adjoint);
+    return call_device(context, adjoint);
 }
 
 // ---- Forward
@@ -227,7 +235,7 @@ static wf_status run_forward(wf_context *context, struct step *step, struct step
     struct launch_call forward;
     start_call(&forward, launch, PASS_FORWARD, arguments);
     forward.journaled = call->journaled;
-    forward.checked = call->is_recorded ? launch->unproved : 0;
+    forward.checked = call->is_recorded || (context->inspection.checks & WF_CHECK_RACES) ? launch->unproved : 0;
     bool is_watched = forward.checked || forward.journaled;
     forward.path = is_watched ? WF_PATH_GENERAL : context->path;
     forward.is_serial = is_watched || (launch->kernel->traits & WF_KERNEL_ORDERED);
@@ -239,7 +247,7 @@ static wf_status run_forward(wf_context *context, struct step *step, struct step
             return WF_ERROR_MEMORY;
         take_snapshots(context, launch, extremes, call, false);
     }
-    wf_status status = context->device->launch(context, &forward);
+    wf_status status = call_device(context, &forward);
     for (; forward.has_begun && filled; filled &= filled - 1)
         call->bindings[lowest(filled)].data->is_blank = false;
     call->failed_midway = status != WF_OK && forward.has_begun;
@@ -311,9 +319,9 @@ static wf_status run_adjoint(wf_context *context, struct step *step, struct step
     }
     uint64_t extremes = extreme_targets(launch);
     size_t snapshots = snapshots_at(launch, extremes, WF_MAX_ARRAYS);
-    adjoint.remembered = weft_launch_remembered(launch, &(int64_t){0});
+    adjoint.remembered = remembered_by(launch, &(int64_t){0});
     if (!(extremes & call->gradients))
-        return context->device->launch(context, &adjoint);
+        return call_device(context, &adjoint);
     struct buffer *shares = weft_buffer_create(context, (int64_t)snapshots / 2, NULL);
     wf_status status = shares ? run_with_ties(context, &adjoint, extremes, shares) : WF_ERROR_MEMORY;
     weft_buffer_retire(context, shares);

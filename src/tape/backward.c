@@ -1,4 +1,5 @@
 // The backward pass: seeds, the steps' adjoints in reverse, and the results.
+#include "inspect/finite.h"
 #include "tape/tape.h"
 
 #define MOST_SPARES 8
@@ -84,7 +85,7 @@ static wf_status run_adjoint(struct pass *pass, struct step *step, uint64_t grad
             return WF_ERROR_MEMORY;
     }
     pass->tape->stats.adjoints++;
-    return step->type->adjoint(pass->context, step, &call);
+    return (pass->context->inspection.search ? weft_search_adjoint : step->type->adjoint)(pass->context, step, &call);
 }
 
 static wf_status reverse_step(struct pass *pass, struct step *step)
@@ -169,6 +170,15 @@ static wf_status sweep(struct pass *pass)
         pass->displaced->is_displaced = false;
     }
     return status;
+}
+
+// On the general path, which takes zero times infinity as zero in every product.
+static void sweep_again(void *state)
+{
+    struct pass *pass = state;
+    drop_gradients(pass);
+    pass->path = WF_PATH_GENERAL;
+    sweep(pass);
 }
 
 static bool has_result(const struct slot *slot)
@@ -271,11 +281,10 @@ wf_status weft_differentiate(const char *function, wf_tape *tape, const wf_seed 
         context->remote->begin_batch(context);
     context->clock++;
     wf_status status = sweep(&pass);
-    if (status == WF_OK && pass.path == WF_PATH_FAST && ended_in_nan(&pass)) {
-        drop_gradients(&pass);
-        pass.path = WF_PATH_GENERAL;
-        sweep(&pass);
-    }
+    if (status == WF_OK && pass.path == WF_PATH_FAST && ended_in_nan(&pass))
+        sweep_again(&pass);
+    if (context->status == WF_OK && (context->inspection.checks & WF_CHECK_FINITE))
+        weft_check_gradients_finite(function, tape, sweep_again, &pass);
     if (context->status == WF_OK)
         hand_over_results(&pass, accumulate);
     if (is_batch)

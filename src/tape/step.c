@@ -1,4 +1,5 @@
 // The one path by which arrays are written: checks, the tape, saving what is pinned, and the step itself.
+#include "inspect/finite.h"
 #include "tape/tape.h"
 
 void *weft_step_create(wf_context *context, const struct step_type *type, const char *name, size_t size,
@@ -48,7 +49,7 @@ wf_status weft_cut_target(wf_context *context, struct step *step, struct step_ca
     return WF_OK;
 }
 
-static struct layout region_of(const struct step *step, int index, bool written)
+struct layout weft_step_region(const struct step *step, int index, bool written)
 {
     struct layout region = step->operands[index].array->layout;
     if (step->type->narrow)
@@ -69,7 +70,7 @@ static wf_status refresh_shadow(wf_tape *tape, const struct step *step, int inde
     }
     if (range_is_empty(operand->read) && (operand->flags & OPERAND_COMPLETE))
         return WF_OK;
-    struct layout region = region_of(step, index, false);
+    struct layout region = weft_step_region(step, index, false);
     if (!weft_wrapping_differs(context, storage->wrapping, storage->buffer->bytes, &region))
         return WF_OK;
     if (operand->array->is_real && range_meets(storage->slot->active, weft_layout_range(&region)))
@@ -86,7 +87,7 @@ static wf_status refresh_shadow(wf_tape *tape, const struct step *step, int inde
 static void gather_buckets(const struct step *step, int index)
 {
     const struct operand *operand = &step->operands[index];
-    struct layout region = region_of(step, index, false);
+    struct layout region = weft_step_region(step, index, false);
     if (!range_is_empty(operand->read) || !(operand->flags & OPERAND_COMPLETE))
         weft_buckets_gather(operand->array->storage->wrapping->buckets, &region);
 }
@@ -101,7 +102,7 @@ static wf_status check_operands(wf_context *context, const struct step *step)
         if (storage_needs_shadow(storage) && context->tape && !storage->wrapping->has_brief_shadow)
             TRY(refresh_shadow(context->tape, step, k));
         if (storage->wrapping && storage->wrapping->is_out_of_reach) {
-            struct layout region = region_of(step, k, false);
+            struct layout region = weft_step_region(step, k, false);
             TRY(weft_storage_shadow_briefly(context, storage, &region));
         }
         if (storage->wrapping && storage->wrapping->buckets && !storage_is_shadowed(storage))
@@ -134,7 +135,7 @@ static wf_status protect(wf_context *context, const struct step *step, int index
         call->journaled |= bit(index);
         return WF_OK;
     }
-    struct layout region = region_of(step, index, true);
+    struct layout region = weft_step_region(step, index, true);
     return weft_storage_protect(context, storage, &region);
 }
 
@@ -185,7 +186,7 @@ static void note_write(wf_context *context, const struct step *step, int index)
         storage->ruined = range_without(storage->ruined, operand->write);
     if (!storage->wrapping)
         return;
-    struct layout region = region_of(step, index, true);
+    struct layout region = weft_step_region(step, index, true);
     if (storage_is_shadowed(storage))
         weft_copy_region(context, storage->wrapping->memory, storage->buffer->bytes, &region);
     if (storage->wrapping->buckets)
@@ -202,7 +203,8 @@ static wf_status bind_and_run(wf_context *context, struct step *step, bool is_re
     context->clock++;
     wf_status status = bind(context, step, &call, &afresh);
     if (status == WF_OK)
-        status = step->type->run(context, step, &call);
+        status =
+            (context->inspection.checks & WF_CHECK_FINITE ? weft_run_finite : step->type->run)(context, step, &call);
     for (; afresh; afresh &= afresh - 1) {
         struct binding *binding = &call.bindings[lowest(afresh)];
         if (status == WF_OK)

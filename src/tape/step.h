@@ -51,6 +51,7 @@ struct step_type {
     // it leaves the zeroing of OPERAND_SOLID operands to the tape.
     wf_status (*adjoint)(wf_context *context, struct step *step, struct step_call *call);
     bool cuts_solids;
+    bool only_moves; // it computes nothing, so no NaN or infinity is its fault
     // Narrows the operand's layout to the elements that may be written, or to those touched at all. May be NULL.
     void (*narrow)(const struct step *step, int operand, bool written, struct layout *region);
     // Says what it computes, as tape/calculator.h describes. Without it, wf_gradcheck refuses the step.
@@ -122,6 +123,9 @@ static inline char *overwritten_bytes(wf_context *context, const struct operand 
         buffer->is_blank = false;
     return buffer_contents(context, buffer);
 }
+
+// The elements of an operand that the step may write, or may touch at all.
+struct layout weft_step_region(const struct step *step, int index, bool written);
 
 // The adjoint of overwriting operand 0: it cuts the gradient, unless the tape does that itself for a solid range.
 wf_status weft_cut_target(wf_context *context, struct step *step, struct step_call *call);

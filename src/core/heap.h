@@ -1,6 +1,6 @@
 // Memory that is given back all at once.
-#ifndef WEFT_CHECK_HEAP_H
-#define WEFT_CHECK_HEAP_H
+#ifndef WEFT_CORE_HEAP_H
+#define WEFT_CORE_HEAP_H
 
 #include "core/context.h"
 

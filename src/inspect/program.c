@@ -1,13 +1,13 @@
 // Reads the text that ir/encoding.h describes.
-#include "check/program.h"
-
-#include "ir/encoding.h"
+#include "inspect/program.h"
 
 struct reader {
     wf_context *context;
     struct heap *heap;
     const char *next;
-    struct number *values;
+    struct cell_type cell;
+    char *values;
+    const char **files;
     struct variable *variables;
 };
 
@@ -24,38 +24,31 @@ static void *allocate(const struct reader *reader, int64_t count, size_t size)
     return weft_heap_allocate(reader->context, reader->heap, (size_t)count, size);
 }
 
-static void take_constant(struct reader *reader, struct number *constant, wf_scalar type)
-{
-    uint64_t bits = take(reader);
-    weft_number_start(constant, type);
-    weft_number_load(constant, ir_is_real(type) ? WF_SCALAR_F64 : WF_SCALAR_I64, &bits);
-    constant->type = type;
-}
-
-static struct number *take_use(struct reader *reader)
+static void *take_use(struct reader *reader)
 {
     uint64_t id = take(reader);
     if (id)
-        return &reader->values[id - 1];
-    struct number *constant = allocate(reader, 1, sizeof *constant);
+        return reader->values + (id - 1) * reader->cell.size;
+    void *constant = allocate(reader, 1, reader->cell.size);
+    wf_scalar type = (wf_scalar)take(reader);
     if (constant)
-        take_constant(reader, constant, (wf_scalar)take(reader));
+        reader->cell.set(constant, type, take(reader));
     return constant;
 }
 
-static struct number *take_definition(struct reader *reader)
+static void *take_definition(struct reader *reader)
 {
-    struct number *value = &reader->values[take(reader)];
-    weft_number_start(value, (wf_scalar)take(reader));
+    void *value = reader->values + take(reader) * reader->cell.size;
+    reader->cell.set(value, (wf_scalar)take(reader), 0);
     return value;
 }
 
-// These three return false if there is no memory.
+// These return false if there is no memory.
 
-static bool take_list(struct reader *reader, struct registers *list, struct number *(*take_item)(struct reader *))
+static bool take_list(struct reader *reader, struct registers *list, void *(*take_item)(struct reader *))
 {
     list->count = (int)take(reader);
-    list->items = (struct number **)allocate(reader, list->count, sizeof *list->items);
+    list->items = (void **)allocate(reader, list->count, sizeof *list->items);
     for (int k = 0; k < list->count && reader->context->status == WF_OK; k++)
         list->items[k] = take_item(reader);
     return reader->context->status == WF_OK;
@@ -74,6 +67,9 @@ static bool take_block(struct reader *reader, struct block *block)
         next->variant = (int64_t)take(reader);
         next->scalar = (wf_scalar)take(reader);
         next->variable = &reader->variables[take(reader)];
+        next->position.file = reader->files[take(reader)];
+        next->position.line = (int)take(reader);
+        next->position.reversed = (int)take(reader);
         if (!take_list(reader, &next->operands, take_use) || !take_list(reader, &next->results, take_definition))
             return false;
         int count = encoded_block_count(next->opcode);
@@ -90,25 +86,42 @@ static bool take_variable(struct reader *reader, struct variable *variable)
     variable->space = (ir_space)take(reader);
     variable->array = (int)take(reader);
     variable->rank = (int)take(reader);
-    if (variable->space == IR_ARRAY)
+    if (!encodes_contents(variable->space))
         return true;
     variable->type = (wf_scalar)take(reader);
     variable->length = (int64_t)take(reader);
-    variable->scalars = allocate(reader, variable->length, sizeof *variable->scalars);
-    for (int64_t k = 0; variable->scalars && variable->space == IR_TABLE && k < variable->length; k++)
-        take_constant(reader, &variable->scalars[k], variable->type);
-    return variable->scalars != NULL;
+    char *cells = variable->cells = allocate(reader, variable->length, reader->cell.size);
+    for (int64_t k = 0; cells && variable->space == IR_TABLE && k < variable->length; k++)
+        reader->cell.set(cells + (size_t)k * reader->cell.size, variable->type, take(reader));
+    return cells != NULL;
 }
 
-struct program *weft_program_read(wf_context *context, struct heap *heap, const wf_kernel *kernel)
+static bool take_files(struct reader *reader)
 {
-    struct reader reader = {context, heap, kernel->source, NULL, NULL};
-    if (!kernel->source || take(&reader) != ENCODING_VERSION) {
-        weft_report(context, WF_ERROR_TAPE, "wf_gradcheck: %s was not made by this version of weftc", kernel->name);
+    int64_t count = (int64_t)take(reader);
+    reader->files = (const char **)allocate(reader, count, sizeof *reader->files);
+    for (int64_t k = 0; reader->files && k < count; k++) {
+        int64_t length = (int64_t)take(reader);
+        char *name = allocate(reader, length + 1, 1);
+        if (!name)
+            return false;
+        for (int64_t c = 0; c < length; c++)
+            name[c] = (char)take(reader);
+        reader->files[k] = name;
+    }
+    return reader->files != NULL;
+}
+
+struct program *weft_program_read(wf_context *context, struct heap *heap, const wf_kernel *kernel, const char *text,
+                                  struct cell_type cell)
+{
+    struct reader reader = {.context = context, .heap = heap, .next = text, .cell = cell};
+    if (!text || take(&reader) != ENCODING_VERSION) {
+        weft_report(context, WF_ERROR_TAPE, "%s was not made by this version of weftc", kernel->name);
         return NULL;
     }
     struct program *program = allocate(&reader, 1, sizeof *program);
-    reader.values = allocate(&reader, (int64_t)take(&reader), sizeof *reader.values);
+    reader.values = allocate(&reader, (int64_t)take(&reader), cell.size);
     int count = (int)take(&reader);
     reader.variables = allocate(&reader, count, sizeof *reader.variables);
     if (!program || !reader.values || !reader.variables)
@@ -117,5 +130,5 @@ struct program *weft_program_read(wf_context *context, struct heap *heap, const 
     for (int k = 0; k < count; k++)
         if (!take_variable(&reader, &reader.variables[k]))
             return NULL;
-    return take_block(&reader, &program->body) ? program : NULL;
+    return take_files(&reader) && take_block(&reader, &program->body) ? program : NULL;
 }

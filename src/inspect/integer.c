@@ -1,5 +1,5 @@
-// The reference's integer primitives. They share no code with the compiler's folding or with the kernels' own.
-#include "check/number.h"
+// The interpreters' integer primitives. They share no code with the compiler's folding or with the kernels' own.
+#include "inspect/program.h"
 
 static bool is_signed(wf_scalar type)
 {

@@ -1,5 +1,5 @@
 // Memory that is given back all at once.
-#include "check/heap.h"
+#include "core/heap.h"
 
 #include "core/range.h"
 

@@ -1,7 +1,9 @@
-// Writes a kernel's unoptimised IR as a string literal, in the form that ir/encoding.h describes.
+// Writes a function's IR as a string literal, in the form that ir/encoding.h describes.
 #include "emit/emit.h"
 #include "ir/encoding.h"
 #include "optimize/optimize.h"
+
+#include <string.h>
 
 enum { LINE_LENGTH = 108 };
 
@@ -9,6 +11,7 @@ typedef struct encoder {
     FILE *out;
     int column;
     flow needs;
+    LIST(const char *) files;
 } encoder;
 
 static void put(encoder *self, uint64_t number)
@@ -51,6 +54,8 @@ static int64_t variant_of(const encoder *self, const ir_instruction *instruction
         return instruction->primitive;
     if (instruction->opcode == IR_ARGUMENT)
         return instruction->offset;
+    if (instruction->opcode == IR_STORE)
+        return instruction->journaled;
     if (instruction->opcode != IR_UPDATE)
         return instruction->axis;
     bool is_used = false;
@@ -58,6 +63,15 @@ static int64_t variant_of(const encoder *self, const ir_instruction *instruction
         is_used |= flow_mask(&self->needs, instruction->results.items[k]) != 0;
     bool is_atomic = instruction->update != IR_COMPOUND;
     return instruction->update + (is_used && is_atomic && !ir_is_real(instruction->scalar) ? ENCODED_REMEMBERS : 0);
+}
+
+// The count of files if it is not among them.
+static int find_file(const encoder *self, const char *file)
+{
+    int k = 0;
+    while (k < self->files.count && self->files.items[k] != file && strcmp(self->files.items[k], file) != 0)
+        k++;
+    return k;
 }
 
 static void put_block(encoder *self, const ir_block *block)
@@ -72,6 +86,9 @@ static void put_block(encoder *self, const ir_block *block)
         put(self, (uint64_t)variant_of(self, instruction));
         put(self, instruction->scalar);
         put(self, instruction->memory ? (uint64_t)instruction->memory->id : 0);
+        put(self, (uint64_t)find_file(self, instruction->position.file));
+        put(self, (uint64_t)instruction->position.line);
+        put(self, (uint64_t)instruction->position.reversed);
         put_uses(self, instruction->operands);
         put_definitions(self, instruction->results);
         for (int b = 0; b < encoded_block_count(instruction->opcode); b++)
@@ -80,34 +97,54 @@ static void put_block(encoder *self, const ir_block *block)
     put_uses(self, block->yields);
 }
 
-static void put_memories(encoder *self, const ir_kernel *kernel)
+static void put_memories(encoder *self, const ir_function *function)
 {
+    const ir_kernel *kernel = function->kernel;
+    bool *is_used = ARENA_NEW(kernel->arena, bool, kernel->memories.count);
     int count = 0;
-    IR_WALK (instruction, kernel->source)
-        if (instruction->memory && instruction->memory->id >= count)
-            count = instruction->memory->id + 1;
+    IR_WALK (instruction, function) {
+        if (!instruction->memory)
+            continue;
+        is_used[instruction->memory->id] = true;
+        count = instruction->memory->id >= count ? instruction->memory->id + 1 : count;
+    }
     put(self, (uint64_t)count);
     for (int k = 0; k < count; k++) {
         const ir_memory *memory = kernel->memories.items[k];
+        int64_t length = is_used[k] ? memory->extent[0] : 0;
         put(self, memory->space);
         put(self, (uint64_t)memory->array);
         put(self, (uint64_t)memory->rank);
-        if (memory->space == IR_ARRAY)
+        if (!encodes_contents(memory->space))
             continue;
         put(self, memory->type);
-        put(self, (uint64_t)memory->extent[0]);
-        for (int64_t c = 0; memory->space == IR_TABLE && c < memory->extent[0]; c++)
+        put(self, (uint64_t)length);
+        for (int64_t c = 0; memory->space == IR_TABLE && c < length; c++)
             put(self, (uint64_t)memory->contents[c]->integer);
     }
 }
 
-void emit_reference(FILE *out, const ir_kernel *kernel)
+static void put_files(encoder *self, const ir_function *function)
 {
-    encoder self = {.out = out, .needs = find_needs(kernel->source)};
+    IR_WALK (instruction, function)
+        if (find_file(self, instruction->position.file) == self->files.count)
+            LIST_ADD(function->kernel->arena, self->files, instruction->position.file);
+    put(self, (uint64_t)self->files.count);
+    for (int k = 0; k < self->files.count; k++) {
+        put(self, strlen(self->files.items[k]));
+        for (const char *letter = self->files.items[k]; *letter; letter++)
+            put(self, (unsigned char)*letter);
+    }
+}
+
+void emit_encoded(FILE *out, const ir_function *function)
+{
+    encoder self = {.out = out, .needs = find_needs(function)};
     fputs("        \"", out);
     put(&self, ENCODING_VERSION);
-    put(&self, (uint64_t)kernel->source->value_count);
-    put_memories(&self, kernel);
-    put_block(&self, kernel->source->body);
+    put(&self, (uint64_t)function->value_count);
+    put_memories(&self, function);
+    put_files(&self, function);
+    put_block(&self, function->body);
     fputc('"', out);
 }

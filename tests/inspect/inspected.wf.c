@@ -1,0 +1,55 @@
+// Kernels that go wrong, and kernels that only seem to. The tests find a line by its comment.
+#include <weft/kernel.h>
+
+WF_KERNEL void spread(const float x[][3], float limit, wf_vec2 y[][3])
+{
+    int i = wf_tid(0), j = wf_tid(1);
+    float root = sqrtf(limit - x[i][j]); // the root
+    y[i][j] = (wf_vec2){1, 2 * root + 1};
+}
+
+WF_KERNEL void grow(const float *x, wf_half *narrow, float *total)
+{
+    int i = wf_tid(0);
+    narrow[i] = fminf(x[i], 1e5f); // the half
+    total[0] += x[i] * 1e30f;      // the total
+}
+
+// Infinities on purpose, and NaNs that are thrown away.
+WF_KERNEL void nearest(int n, const double x[n], double *best, double *each)
+{
+    int i = wf_tid(0);
+    double distance = INFINITY;
+    for (int j = 0; j < n; j++)
+        if (x[j] > x[i])
+            distance = fmin(distance, x[j] - x[i]);
+    double logarithm = x[i] > 0 ? log(x[i]) : 0;
+    each[i] = distance + logarithm + 1 / (1 + exp(1000 + x[i]));
+    wf_atomic_min(&best[i / 2], distance);
+}
+
+// The slope of the root is infinite in the trip whose total is 7.
+WF_KERNEL void walk(const double *x, int trips, int *count, double *y)
+{
+    int i = wf_tid(0), slot = wf_atomic_add(&count[0], 1);
+    double totals[2] = {0};
+    for (int k = 0; k < trips; k++) {
+        totals[k % 2] += x[i];
+        y[slot] = 2 * y[slot] + sqrt(fabs(totals[k % 2] - 7) + (totals[k % 2] - 7) / 2); // the walk
+    }
+}
+
+static double twice(double x)
+{
+    return 2 * x;
+}
+
+WF_ADJOINT(twice) static void twice_adjoint(double x, double adj_result, double *adj_x)
+{
+    *adj_x += adj_result * (x + x) / x; // the rule
+}
+
+WF_KERNEL void doubled(const double *x, double *y)
+{
+    y[wf_tid(0)] = twice(x[wf_tid(0)]);
+}
