@@ -43,7 +43,7 @@ typedef struct wf_offsets {
 WF_INLINE ptrdiff_t wf_offset(wf_offsets offsets, int lane)
 {
     int64_t pair = ((wf_i64h)offsets.lanes)[lane / 2];
-    return 4 * (ptrdiff_t)(offsets.step ? lane * offsets.step : lane % 2 ? pair >> 32 : (int32_t)pair);
+    return 4 * (ptrdiff_t)(offsets.step ? (int64_t)lane * offsets.step : lane % 2 ? pair >> 32 : (int32_t)pair);
 }
 
 #define WF_UNROLLED(k, count) _Pragma("GCC unroll 32") for (int(k) = 0, k##_end = (count); (k) < k##_end; (k)++)
