@@ -35,6 +35,7 @@ struct gpu {
     CUstream stream, own_stream, capturing_stream;
     wf_cuda_status *status;
     volatile uint32_t *alert; // in host memory: a kernel has failed or printed
+    uint64_t printing_launches;
 
     struct shelf shelves[POOL_CLASSES];
     struct vector parked; // of void *: blocks that a graph of the caller's may use

@@ -22,7 +22,7 @@ struct job {
     const struct function *function;
     wf_cuda_work work;
     wf_argument arguments[WF_MAX_ARRAYS];
-    struct scratch scratch[WF_MAX_ARRAYS + 1];
+    struct scratch scratch[WF_MAX_ARRAYS + 2];
     int scratch_count;
     struct sparse_save saves[WF_MAX_ARRAYS];
     int save_count;
@@ -283,6 +283,20 @@ static wf_status keep_used_notes(struct job *job)
 
 // ---- The launch
 
+static wf_status choose_printers(struct job *job)
+{
+    const struct inspection *inspection = &job->context->inspection;
+    job->work.line_stamp = inspection->is_silent ? 0 : ++gpu_of(job->context)->printing_launches;
+    if (inspection->is_silent || !inspection->limits_printing)
+        return WF_OK;
+    char *printers = take_scratch(job, sizeof inspection->printers);
+    if (printers)
+        weft_transfer_bytes(job->context, printers, (const char *)&inspection->printers,
+                            (struct range){0, sizeof inspection->printers});
+    job->work.printers = (const wf_printers *)printers;
+    return job->context->status;
+}
+
 // A small grid takes small blocks, to reach more multiprocessors.
 static int block_size(const struct job *job, int64_t lanes)
 {
@@ -300,6 +314,8 @@ static wf_status run(struct job *job)
         TRY(check_for_races(job, lowest(rest)));
     for (uint64_t rest = call->journaled; rest; rest &= rest - 1)
         TRY(save_writes(job, lowest(rest)));
+    if (kernel->traits & WF_KERNEL_PRINTS)
+        TRY(choose_printers(job));
     TRY(choose_entry(job));
     use_notes(job, (wf_cuda_memory *)call->remembered);
     if (call->memory)

@@ -1,11 +1,10 @@
 // Waiting for the GPU, and what it has to say: errors of the driver, failures of threads, and printed lines.
 #include "gpu.h"
+#include "inspect/lines.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <weft/cpu/general.h>
 
 wf_status weft_gpu_check(wf_context *context, const char *function, CUresult result)
 {
@@ -25,60 +24,14 @@ wf_status weft_gpu_copy(wf_context *context, void *target, const void *source, s
 
 // ---- Printing
 
-// Launches come in the order that they ran, and the lines of each by thread.
-struct line {
-    uint64_t launch;
-    const wf_cuda_line *head;
-};
-
-static int compare_lines(const void *first, const void *second)
-{
-    const struct line *a = first, *b = second;
-    if (a->launch != b->launch)
-        return a->launch < b->launch ? -1 : 1;
-    if (a->head->thread != b->head->thread)
-        return a->head->thread < b->head->thread ? -1 : 1;
-    return (a->head > b->head) - (a->head < b->head);
-}
-
-static void print_line(wf_context *context, const wf_cuda_line *head)
-{
-    int count = head->site->value_count;
-    const int64_t *values = (const int64_t *)(head + 1);
-    size_t size = (size_t)(count + 1) * sizeof(wf_scalar);
-    wf_scalar *types = weft_allocate(context, size);
-    for (int k = 0; types && k <= count; k++)
-        types[k] = k < count ? (wf_scalar)values[count + k] : WF_SCALAR_COUNT;
-    if (types)
-        wf_print_lanes(&(wf_group){.lanes = 1, .active = 1}, head->site->text, types, values);
-    weft_free(context, types, size);
-}
-
-static void print_lines(wf_context *context, const uint64_t *words, size_t count)
-{
-    struct vector lines = {0};
-    struct line next = {0};
-    for (size_t at = 0; at < count && words[at];) {
-        const wf_cuda_line *head = (const wf_cuda_line *)(words + at);
-        struct line *line = weft_vector_extend(context, &lines, sizeof *line);
-        if (!line)
-            break;
-        *line = next = (struct line){next.launch + (next.head && next.head->stamp != head->stamp), head};
-        at += sizeof *head / sizeof *words + 2 * (size_t)head->site->value_count;
-    }
-    if (lines.size)
-        qsort(lines.bytes, lines.size / sizeof next, sizeof next, compare_lines);
-    for (size_t k = 0; k < lines.size / sizeof next; k++)
-        print_line(context, ((const struct line *)lines.bytes)[k].head);
-    vector_clear(context, &lines);
-}
-
 static void print_all(wf_context *context, const wf_cuda_status *status)
 {
     size_t count = (size_t)smaller((int64_t)status->printed, WF_CUDA_PRINT_WORDS);
     uint64_t *words = count ? weft_allocate(context, count * sizeof *words) : NULL;
+    struct vector list = {0};
     if (words && weft_gpu_copy(context, words, gpu_of(context)->status + 1, count * sizeof *words, true) == WF_OK)
-        print_lines(context, words, count);
+        weft_list_lines(context, &list, words, count);
+    weft_print_lines(context, &list);
     weft_free(context, words, count * sizeof *words);
     if (status->lost)
         printf("weft: %" PRIu64 " more lines did not fit in the GPU's buffer: call wf_sync more often\n", status->lost);

@@ -81,7 +81,7 @@ void find_traits(compiled_kernel *compiled, const ir_function *primal)
         if (instruction->opcode == IR_THREAD && instruction->axis >= compiled->rank)
             compiled->rank = instruction->axis + 1;
         if (instruction->opcode == IR_PRINT || instruction->opcode == IR_CUSTOM)
-            compiled->traits |= WF_KERNEL_OBSERVES;
+            compiled->traits |= WF_KERNEL_OBSERVES | (instruction->opcode == IR_PRINT ? WF_KERNEL_PRINTS : 0);
         if (instruction->opcode == IR_UPDATE && instruction->results.count)
             compiled->traits |= ir_is_real(instruction->scalar) ? WF_KERNEL_ORDERED : WF_KERNEL_REMEMBERS;
         if (!ir_is_access(instruction) || instruction->memory->space != IR_ARRAY)

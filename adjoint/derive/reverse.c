@@ -13,6 +13,8 @@
 #include "derive/derive.h"
 #include "ir/copier.h"
 
+#include <string.h>
+
 enum { MAX_RECOMPUTED_DEPTH = 4 };
 
 // What recomputing a branch or a loop leaves for its adjoint.
@@ -407,10 +409,14 @@ static void reverse_print(reverser *self, const ir_instruction *print)
         any_real |= ir_is_real(adjoints[k]->type);
         if (ir_is_real(adjoints[k]->type)) // so that nothing shows as -0
             adjoints[k] = ir_binary(builder, OP_ADD, adjoints[k], ir_zero(builder, adjoints[k]->type));
+        else if (print->has_labels)
+            adjoints[k] = ir_mapped(&self->copier, print->operands.items[k]);
     }
-    ir_instruction pattern = {.opcode = IR_PRINT, .text = arena_format(builder->arena, "adj: %s", print->text)};
-    if (any_real)
-        ir_emit(builder, &pattern, adjoints, print->operands.count, WF_SCALAR_BOOL, 0);
+    if (!any_real)
+        return;
+    const char *end = print->text[strlen(print->text) - 1] == '\n' ? "" : "\n";
+    ir_instruction pattern = {.opcode = IR_PRINT, .text = arena_format(builder->arena, "adj: %s%s", print->text, end)};
+    ir_emit(builder, &pattern, adjoints, print->operands.count, WF_SCALAR_BOOL, 0);
 }
 
 static void reverse_block(reverser *self, const ir_block *block, ir_value *const *popped, ir_value *const *seeds,
@@ -429,12 +435,24 @@ static void reverse_block(reverser *self, const ir_block *block, ir_value *const
     }
 }
 
+// A value that is printed needs its adjoint, even if no gradient comes of it.
+static flow find_active(const ir_function *repeat)
+{
+    flow active = find_dependence(repeat);
+    IR_WALK (print, repeat)
+        for (int k = 0; print->opcode == IR_PRINT && k < print->operands.count; k++)
+            if (ir_is_real(print->operands.items[k]->type) && !ir_is_constant(print->operands.items[k]))
+                flow_of(&active, print->operands.items[k])->mask = ALL_ARRAYS;
+    flow_spread(&active);
+    return active;
+}
+
 static ir_function *derive(const ir_function *repeat, const wf_array_parameter *arrays, bool counts_ties)
 {
     ir_kernel *kernel = repeat->kernel;
     reverser self = {.copier = ir_begin_copy(repeat, recompute),
                      .arrays = arrays,
-                     .dependence = find_dependence(repeat),
+                     .dependence = find_active(repeat),
                      .counts_ties = counts_ties,
                      .adjoints = ARENA_NEW(kernel->arena, ir_memory *, repeat->value_count),
                      .shadows = ARENA_NEW(kernel->arena, ir_memory *, kernel->memories.count),

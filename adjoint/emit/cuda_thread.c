@@ -136,10 +136,8 @@ static void emit_print(cuda_emitter *self, const ir_instruction *print)
     const char *list = "";
     for (int k = 0; k < count; k++)
         list = TEXT(text, "%swf_shown(%s), ", list, typed_text(text, print->operands.items[k]));
-    for (int k = 0; k < count; k++)
-        list = TEXT(text, "%s%s, ", list, scalar_constant(text->arena, print->operands.items[k]->type));
     write_line(text, "self.print(%d, wf_values<int64_t, %d>{{%s0}}, %d);",
-               add_site(self, print, "ACCESS", TEXT(text, ", 0, %d", count)), 2 * count + 1, list, 2 * count);
+               add_site(self, print, "PRINT", TEXT(text, ", 0, %d", count)), count + 1, list, count);
 }
 
 int frame_words(const ir_instruction *push, int count)

@@ -91,7 +91,7 @@ static void emit_arrays(FILE *out, const compiled_kernel *compiled)
 
 void emit_host(FILE *out, const compiled_kernel *compiled)
 {
-    static const char *const traits[] = {"REMEMBERS", "ORDERED", "OBSERVES", NULL};
+    static const char *const traits[] = {"REMEMBERS", "ORDERED", "OBSERVES", "PRINTS", NULL};
     const ir_kernel *kernel = compiled->kernel;
     arena *memory = kernel->arena;
     emit_describe(out, compiled);

@@ -161,12 +161,11 @@ static void emit_require(emitter *self, const ir_instruction *require)
 
 static void emit_print(emitter *self, const ir_instruction *print)
 {
-    const char *types = "";
-    for (int k = 0; k < print->operands.count; k++)
-        types = TEXT(self, "%s%s, ", types, scalar_constant(self->arena, print->operands.items[k]->type));
+    write_line(self, "static const wf_site site%d = %s;", print->id,
+               site_of(self, print, "PRINT", TEXT(self, ", 0, %d", print->operands.count)));
     for (int part = 0; part < self->parts; part++)
-        write_line(self, "wf_print_lanes(%s, %s, (wf_scalar[]){%sWF_SCALAR_COUNT}, %s);",
-                   group_of(self, part, mask_of(self, part)), quoted(self->arena, print->text), types,
+        write_line(self, "if (!wf_print_lanes(%s, &site%d, %s)) return false;",
+                   group_of(self, part, mask_of(self, part)), print->id,
                    wide_array(self, print->operands.items, print->operands.count, part));
 }
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_PRINTED_SCALARS = 256 };
+enum { ANY_ARITY = -1 };
 
 typedef struct builtin_call {
     syntax *node;
@@ -65,50 +65,27 @@ static c_value stop_gradient(lowering *state, builtin_call call)
     return result;
 }
 
-// The text of a string literal, or NULL for anything else.
-static const char *string_of(lowering *state, syntax *argument)
+const char *string_of(lowering *state, syntax *argument)
 {
     argument = stripped(state->source, argument);
     if (argument->kind != CXCursor_StringLiteral)
         return NULL;
-    return unquoted(state->arena, token_at(strchr(name_of(state->source, argument), '"')));
-}
-
-// What is printed for a value of this type, with a `%` for each scalar.
-static const char *format_of(arena *memory, const c_type *type)
-{
-    if (type->kind == TYPE_SCALAR)
-        return "%";
-    const char *text = "";
-    for (int k = 0; k < type->fields.count; k++)
-        text = arena_format(memory, "%s%s%s = %s", text, k ? ", " : "", type->fields.items[k].name,
-                            format_of(memory, type->fields.items[k].type));
-    if (type->kind == TYPE_STRUCT)
-        return arena_format(memory, "{%s}", text);
-    bool is_matrix = type->kind == TYPE_MATRIX;
-    const char *element =
-        format_of(memory, is_matrix ? vector_type(memory, type->scalar, type->columns) : type->element);
-    for (int k = 0; k < (is_matrix ? type->rows : type->count); k++)
-        text = arena_format(memory, "%s%s%s", text, k ? ", " : "", element);
-    return arena_format(memory, "[%s]", text);
+    const char *spelling = name_of(state->source, argument);
+    if (*spelling != '"' && strncmp(spelling, "u8", 2) != 0)
+        REFUSE(state, "wide strings are not part of the kernel language");
+    return unquoted(state->arena, token_at(strchr(spelling, '"')));
 }
 
 static c_value print(lowering *state, builtin_call call)
 {
-    ir_instruction pattern = {.opcode = IR_PRINT, .text = string_of(state, call.arguments[0])};
-    ir_values scalars = {0};
-    if (pattern.text && strchr(pattern.text, '%'))
-        REFUSE(state, "wf_print takes no format, so its string cannot hold a '%%'");
-    if (!pattern.text) {
-        c_value value = evaluate_unpromoted(state, call.arguments[0]);
-        if (value.type->has_pointer || value.type->slots > MAX_PRINTED_SCALARS || !value.type->slots)
-            REFUSE(state, "wf_print takes a string, or a value of at most %d scalars", MAX_PRINTED_SCALARS);
-        pattern.text = format_of(state->arena, value.type);
-        for (int64_t k = 0; k < value.type->slots; k++)
-            LIST_ADD(state->arena, scalars, value.items[k].scalar);
-    }
-    ir_emit(state->builder, &pattern, scalars.items, scalars.count, WF_SCALAR_BOOL, 0);
+    lower_print(state, call.arguments[0]);
     return new_value(state, &void_type);
+}
+
+static c_value print_formatted(lowering *state, builtin_call call)
+{
+    lower_printf(state, call.arguments, call.node->children.count - 1);
+    return zero_value(state, scalar_type(WF_SCALAR_I32));
 }
 
 static ir_value *is_near(ir_builder *builder, ir_value *a, ir_value *b, ir_value *tolerance)
@@ -177,6 +154,7 @@ bool evaluate_builtin(lowering *state, const char *name, syntax *call, c_value *
         {"wf_builtin_stop_gradient", stop_gradient, 1, 0},
         {"wf_component", component, 2, 0},
         {"wf_print", print, 1, 0},
+        {"printf", print_formatted, ANY_ARITY, 0},
         {"wf_expect_eq", expect, 2, false},
         {"wf_expect_near", expect, 3, true},
         {"__assert_fail", fail_assertion, 4, 0},
@@ -191,7 +169,7 @@ bool evaluate_builtin(lowering *state, const char *name, syntax *call, c_value *
     for (size_t k = 0; k < sizeof builtins / sizeof *builtins; k++) {
         if (strcmp(name, builtins[k].name) != 0)
             continue;
-        if (call->children.count != builtins[k].arity + 1)
+        if (builtins[k].arity != ANY_ARITY && call->children.count != builtins[k].arity + 1)
             REFUSE(state, "%s takes %d argument%s", name, builtins[k].arity, builtins[k].arity == 1 ? "" : "s");
         *result = builtins[k].evaluate(state, (builtin_call){call, call->children.items + 1, builtins[k].variant});
         return true;

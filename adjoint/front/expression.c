@@ -308,7 +308,7 @@ static c_value evaluate_kind(lowering *state, syntax *node)
     case CXCursor_StmtExpr:
         return lower_statement_expression(state, node);
     case CXCursor_StringLiteral:
-        REFUSE(state, "a string can only be given to wf_print");
+        REFUSE(state, "a string can only be given to wf_print or printf");
     case CXCursor_GenericSelectionExpr:
         REFUSE(state, "in a kernel, the choices of a _Generic must differ in type");
     default:

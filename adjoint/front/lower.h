@@ -223,7 +223,13 @@ typedef struct kernel_interface {
 
 kernel_interface lower_kernel(source_file *source, syntax *function, const char *module);
 
+// printing.c
+void lower_print(lowering *state, syntax *argument);
+void lower_printf(lowering *state, syntax *const *arguments, int count);
+
 // builtin.c
+// The text of a string literal, or NULL for anything else.
+const char *string_of(lowering *state, syntax *argument);
 // Returns false if the function is not one that the compiler itself implements.
 bool evaluate_builtin(lowering *state, const char *name, syntax *call, c_value *result);
 

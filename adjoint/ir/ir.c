@@ -96,8 +96,8 @@ int64_t ir_place_in_row(const ir_instruction *access)
 bool ir_is_pure(const ir_instruction *instruction)
 {
     ir_opcode opcode = instruction->opcode;
-    return opcode == IR_PRIMITIVE || opcode == IR_THREAD || opcode == IR_ARGUMENT || opcode == IR_EXTENT ||
-           opcode == IR_CHECK;
+    return (opcode == IR_PRIMITIVE && !instruction->is_distinct) || opcode == IR_THREAD || opcode == IR_ARGUMENT ||
+           opcode == IR_EXTENT || opcode == IR_CHECK;
 }
 
 bool *ir_written_memories(const ir_function *function)

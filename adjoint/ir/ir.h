@@ -70,7 +70,7 @@ typedef enum ir_opcode {
     IR_CHECK,    // (index, extent) -> index. Fails the launch unless the I32 or I64 index is in range. `text` is the
                  // name of what is indexed.
     IR_REQUIRE,  // (condition, values...): fails the launch with the message `text` and the values
-    IR_PRINT,    // (values...): prints `text`, with a value in place of each `%`, as one line
+    IR_PRINT,    // (values...): prints them by the format `text`, which is as wf_line says
 
     // An address is `rank` checked indices, then an I32 offset in bytes into the element. An access moves consecutive
     // scalars of type `scalar`.
@@ -102,6 +102,8 @@ struct ir_instruction {
     int axis;
     int64_t offset;
     bool journaled;
+    bool is_distinct; // of a primitive: it is neither moved, nor merged with an equal one
+    bool has_labels;  // of a print: its integers say which values these are, so its adjoint shows them again
     ir_memory *memory;
     const char *text;
     ir_instruction *partner;

@@ -2,6 +2,7 @@
 #include "ir/ir.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void print_values(FILE *out, ir_values values, bool with_types)
 {
@@ -45,7 +46,7 @@ static void print_operation(FILE *out, const ir_instruction *instruction)
     if (opcode == IR_PUSH || opcode == IR_POP)
         fprintf(out, " #%d", opcode == IR_POP ? instruction->partner->id : instruction->id);
     if (instruction->text)
-        fprintf(out, " \"%s\"", instruction->text);
+        fprintf(out, " \"%.*s\"", (int)strcspn(instruction->text, "\n"), instruction->text);
 }
 
 static void print_block(FILE *out, const ir_block *block)

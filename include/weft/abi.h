@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <weft/dtype.h>
+#include <weft/printing.h>
 
 #define WF_MAX_ARRAYS 64
 #define WF_MAX_LANES 16
@@ -62,6 +63,7 @@ typedef enum wf_site_kind {
     WF_SITE_INDEX,   // `text` names the array; the fault's values are the index and the extent
     WF_SITE_REQUIRE, // `text` says what went wrong; the fault's values, if any, belong in the message
     WF_SITE_ACCESS,  // a load, store or update, for `wf_work.touch`
+    WF_SITE_PRINT,   // `text` is the format of a wf_line
 } wf_site_kind;
 
 // A place in a kernel's source that an error may name.
@@ -127,6 +129,9 @@ struct wf_work {
     bool (*remember)(wf_work *work, int64_t thread, int64_t value);
     const int64_t *remembered, *remembered_start;
 
+    // Takes a line with the site's values, which lie `stride` words apart. False stops the worker likewise.
+    bool (*print)(wf_work *work, const wf_site *site, int64_t thread, const int64_t *values, int stride);
+
     wf_fault fault;
 };
 
@@ -157,6 +162,7 @@ enum wf_kernel_trait {
     WF_KERNEL_REMEMBERS = 1, // uses the old value of an integer atomic
     WF_KERNEL_ORDERED = 2,   // uses the old value of a floating-point atomic: one worker, and no adjoint
     WF_KERNEL_OBSERVES = 4,  // prints, or has a custom adjoint: a backward pass with it takes the general path, once
+    WF_KERNEL_PRINTS = 8,
 };
 
 typedef struct wf_kernel {

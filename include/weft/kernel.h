@@ -48,6 +48,8 @@ WF_DECLARE_VECTORS(int, i)
 
 // Prints one value of any type, or a string. The backward pass prints the value's adjoint.
 WF_OVERLOADED void wf_print(...);
+// As in C, but it returns 0. The backward pass prints the line again, with the adjoints of its floating-point values.
+int printf(const char *format, ...);
 // wf_expect_eq(a, b) and wf_expect_near(a, b, tolerance) fail the launch, with both values, if they differ.
 WF_OVERLOADED void wf_expect_eq(...);
 WF_OVERLOADED void wf_expect_near(...);

@@ -144,6 +144,10 @@ enum wf_check {
 // Sets the checks that are on: 0, or wf_checks joined by |. A context starts with those that $WEFT_CHECK lists.
 wf_status wf_set_checks(wf_context *context, unsigned checks);
 
+// Chooses the threads in which wf_print and printf print: "all" or NULL, "none", or a list such as "0, 8:12, (2, :4)".
+// Ranges leave out their ends, and axes that are not named are free. A context starts with $WEFT_PRINT.
+wf_status wf_set_print_threads(wf_context *context, const char *threads);
+
 typedef struct wf_memory_stats {
     size_t used_bytes; // in arrays, tapes and their bookkeeping
     size_t peak_bytes; // the most that `used_bytes` has been

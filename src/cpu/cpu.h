@@ -17,6 +17,9 @@ struct worker {
     wf_scratch sums;     // its private copies
     wf_scratch memory;   // of struct remembered
     size_t remembered_count;
+    const struct inspection *inspection;
+    wf_scratch printed; // of wf_line
+    size_t printed_bytes;
     wf_argument arguments[WF_MAX_ARRAYS];
     struct range copied[WF_MAX_ARRAYS]; // the elements of each array that it has a private copy of
 };
@@ -34,6 +37,10 @@ struct cpu {
 wf_status weft_cpu_hire(wf_context *context, int count);
 
 bool weft_cpu_grow(wf_work *work, wf_scratch *scratch, size_t bytes);
+
+bool weft_cpu_keep_line(wf_work *work, const wf_site *site, int64_t thread, const int64_t *values, int stride);
+// Prints the lines that the workers have kept.
+void weft_cpu_print(wf_context *context, struct worker *workers, int count);
 
 // Calls `task` for each phase and each worker. A phase begins when the last has ended. The division among OpenMP's
 // threads, however few it grants, does not change the result.

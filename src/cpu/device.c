@@ -91,6 +91,7 @@ static void close_cpu(wf_context *context)
         free(worker->work.journal.bytes);
         free(worker->sums.bytes);
         free(worker->memory.bytes);
+        free(worker->printed.bytes);
     }
     weft_free(context, cpu->workers, (size_t)cpu->worker_count * sizeof *cpu->workers);
     weft_free(context, cpu, sizeof *cpu);
@@ -119,7 +120,10 @@ wf_status weft_cpu_hire(wf_context *context, int count)
     if (!workers)
         return WF_ERROR_MEMORY;
     for (int w = 0; w < count; w++)
-        workers[w] = w < cpu->worker_count ? cpu->workers[w] : (struct worker){.work.grow = weft_cpu_grow};
+        workers[w] = w < cpu->worker_count
+                         ? cpu->workers[w]
+                         : (struct worker){.work = {.grow = weft_cpu_grow, .print = weft_cpu_keep_line},
+                                           .inspection = &context->inspection};
     weft_free(context, cpu->workers, (size_t)cpu->worker_count * sizeof *workers);
     *cpu = (struct cpu){workers, count};
     return WF_OK;

@@ -359,6 +359,8 @@ wf_status weft_cpu_launch(wf_context *context, struct launch_call *call)
     else
         TRY(run_divided(context, call,
                         &(struct job){.call = call, .entry = entry, .plan = plan, .workers = cpu->workers}, reach));
+    if (kernel->traits & WF_KERNEL_PRINTS)
+        weft_cpu_print(context, cpu->workers, plan.workers);
     TRY(context->status);
     if (cpu->workers->has_failed)
         return weft_launch_fault(context, call->launch, &cpu->workers->fault);

@@ -1,10 +1,6 @@
 // What kernels have to say: faults, and printed values.
-#include "core/context.h"
 #include "lanes/group.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 bool wf_fail(const wf_group *group, const wf_site *site, const void *values)
@@ -19,34 +15,12 @@ bool wf_fail(const wf_group *group, const wf_site *site, const void *values)
     return false;
 }
 
-static void print_value(const void *value, wf_scalar type)
+bool wf_print_lanes(const wf_group *group, const wf_site *site, const void *values)
 {
-    if (type == WF_SCALAR_BOOL)
-        fputs(*(const int64_t *)value ? "true" : "false", stdout);
-    else if (type == WF_SCALAR_U64)
-        printf("%" PRIu64, *(const uint64_t *)value);
-    else if (type < WF_SCALAR_F16)
-        printf("%" PRId64, *(const int64_t *)value);
-    else
-        fputs(weft_real_text(*(const double *)value, type).text, stdout);
-}
-
-void wf_print_lanes(const wf_group *group, const char *text, const wf_scalar *types, const void *values)
-{
-    flockfile(stdout);
-    for (int lane = 0; lane < group->lanes; lane++) {
-        if (!wf_is_active(group, lane))
-            continue;
-        ptrdiff_t printed = 0;
-        for (const char *next = text; *next; next++) {
-            if (*next == '%' && types[printed] != WF_SCALAR_COUNT) {
-                print_value((const int64_t *)values + printed * group->lanes + lane, types[printed]);
-                printed++;
-            } else {
-                putchar(*next);
-            }
-        }
-        putchar('\n');
-    }
-    funlockfile(stdout);
+    wf_work *work = group->work;
+    for (int lane = 0; lane < group->lanes; lane++)
+        if (wf_is_active(group, lane) && !work->print(work, site, wf_thread_number(group, lane),
+                                                      values ? (const int64_t *)values + lane : NULL, group->lanes))
+            return false;
+    return true;
 }

@@ -4,5 +4,7 @@ list(GET WEFT_RUNNABLE_SETS -1 WEFT_INSTRUCTION_SETS)
 add_library(inspect_kernels STATIC)
 weft_add_kernels(inspect_kernels inspected.wf.c)
 
-weft_add_test(inspect_checks SOURCES checks.c LIBRARIES inspect_kernels runtime_kernels)
+foreach(name checks printing)
+  weft_add_test(inspect_${name} SOURCES ${name}.c LIBRARIES inspect_kernels runtime_kernels)
+endforeach()
 target_compile_definitions(inspect_checks PRIVATE KERNEL_FILE="${CMAKE_CURRENT_SOURCE_DIR}/inspected.wf.c")

@@ -1,4 +1,7 @@
 // Kernels that go wrong, and kernels that only seem to. The tests find a line by its comment.
+#include "formats.h"
+
+#include <stdio.h>
 #include <weft/kernel.h>
 
 WF_KERNEL void spread(const float x[][3], float limit, wf_vec2 y[][3])
@@ -52,4 +55,45 @@ WF_ADJOINT(twice) static void twice_adjoint(double x, double adj_result, double 
 WF_KERNEL void doubled(const double *x, double *y)
 {
     y[wf_tid(0)] = twice(x[wf_tid(0)]);
+}
+
+typedef struct sample {
+    wf_vec2 place;
+    short counts[2];
+    bool is_set;
+} sample;
+
+WF_KERNEL void show_types(const float *x, float *loss)
+{
+    wf_print("100% naïve \"text\" ??/ %s\\");
+    wf_print((int8_t)-7);
+    wf_print(UINT32_MAX);
+    wf_print(UINT64_MAX);
+    wf_print((bool)(x[0] > 1));
+    wf_print((wf_half)x[0]);
+    wf_print(x[0] / 15.0);
+    wf_print((wf_vec3){x[0] / 15, -INFINITY, sqrtf(-x[0])});
+    wf_print((wf_vec2i){1, -2});
+    wf_print(wf_from_rows((wf_vec2){1, 2}, (wf_vec2){3, 4}));
+    wf_print((wf_quat){0, 0, 0.6f, 0.8f});
+    wf_print((wf_transform){{1, 2, 3}, {0, 0, 0, 1}});
+    sample one = {{x[0], 2}, {3, -4}, true};
+    wf_print(one);
+    *loss = one.place.x * one.place.y;
+}
+
+WF_KERNEL void show_formats(int n, double real, int64_t wide)
+{
+    printf(FORMATS(n, real, wide));
+}
+
+WF_KERNEL void show_threads(const double x[][3], int trips, double *loss)
+{
+    int i = wf_tid(0), j = wf_tid(1);
+    double value = x[i][j], earlier = value * value;
+    printf("(%d, %d) has %g", i, j, value);
+    for (int k = 0; k < trips + j; k++)
+        printf(".");
+    printf("\n");
+    *loss += earlier + 10 * (value * value);
 }

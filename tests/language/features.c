@@ -1,12 +1,10 @@
-// Vectors, structs in arrays, halves, custom adjoints, printing and run-time checks.
-#include "capture.h"
+// Vectors, structs in arrays, halves, custom adjoints and run-time checks.
 #include "comparing.h"
 #include "features.wf.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static int open_context(void **state)
 {
@@ -111,24 +109,6 @@ static void a_custom_adjoint_replaces_the_derived_one(void **state)
     assert_true(value == 3.5F && gradient.x == 50 * 0.5F && gradient.y == 50 * 0.75F);
 }
 
-static void values_and_adjoints_are_printed(void **state)
-{
-    wf_array *x = wf_from_host(*state, WF_F32, WF_SHAPE(1), &(float){1.5F});
-    wf_array *loss = wf_zeros(*state, WF_F32, WF_SHAPE(1));
-    capture printed = begin_capture();
-    wf_require_grad(x);
-    wf_tape *tape = wf_tape_begin(*state, NULL);
-    printing(*state, WF_SHAPE(1), x, loss);
-    wf_tape_end(tape);
-    wf_backward(tape, loss);
-    wf_sync(*state);
-    const char *text = end_capture(&printed);
-    expect_no_error(*state);
-    const char *forward = "naïve \"text\"\n1.5\n[[1.5, 2], [3, 4]]\n{value = 0.5, step = -7}\nadj: ";
-    if (strncmp(text, forward, strlen(forward)) != 0 || !strstr(text, "\nadj: 3\n"))
-        fail_msg("%s", text);
-}
-
 static void faults_name_their_cause(void **state)
 {
     static const char *const messages[][3] = {
@@ -169,7 +149,6 @@ int main(void)
         TEST(atomics_on_components),
         TEST(halves_round_to_even),
         TEST(a_custom_adjoint_replaces_the_derived_one),
-        TEST(values_and_adjoints_are_printed),
         TEST(faults_name_their_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -96,15 +96,6 @@ WF_KERNEL void quantized(const wf_vec2 *v, int repeats, float *loss)
         *loss += 2 * quantize(v[wf_tid(0)] * k, 4).value;
 }
 
-WF_KERNEL void printing(const float *x, float *loss)
-{
-    wf_print("naïve \"text\"");
-    wf_print(x[0]);
-    wf_print(wf_from_rows((wf_vec2){x[0], 2}, (wf_vec2){3, 4}));
-    wf_print((reading){0.5f, -7});
-    *loss = 3 * x[0];
-}
-
 static int only_if_positive(int x)
 {
     if (x > 0)

@@ -11,7 +11,7 @@
 typedef struct capture {
     FILE *file;
     int terminal;
-    char text[512];
+    char text[4096];
 } capture;
 
 static inline capture begin_capture(void)
@@ -29,7 +29,7 @@ static inline const char *end_capture(capture *self)
     fflush(stdout);
     dup2(self->terminal, STDOUT_FILENO);
     close(self->terminal);
-    assert_true(pread(fileno(self->file), self->text, sizeof self->text - 1, 0) > 0);
+    assert_true(pread(fileno(self->file), self->text, sizeof self->text - 1, 0) >= 0);
     fclose(self->file);
     return self->text;
 }

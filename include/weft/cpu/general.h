@@ -61,8 +61,7 @@ void wf_recall(const wf_group *group, const void *positions, void *values);
 // Fails the launch in the first active lane. `values` has a vector of 64-bit scalars for each that the site shows.
 __attribute__((cold)) bool wf_fail(const wf_group *group, const wf_site *site, const void *values);
 
-// Prints a line for each active lane. `values` has a vector of 64-bit scalars for each of the `types`, which end with
-// WF_SCALAR_COUNT. They take the place of the first `%`s in the text.
-void wf_print_lanes(const wf_group *group, const char *text, const wf_scalar *types, const void *values);
+// Prints a line for each active lane. `values` is as above.
+bool wf_print_lanes(const wf_group *group, const wf_site *site, const void *values);
 
 #endif

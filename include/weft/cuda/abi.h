@@ -25,7 +25,8 @@ typedef struct wf_cuda_fault {
     int64_t values[WF_MAX_REPORTED], extent[WF_MAX_RANK];
 } wf_cuda_fault;
 
-// What a context's launches share, in device memory. It starts as zeros.
+// What a context's launches share, in device memory. It starts as zeros. WF_CUDA_PRINT_WORDS words of wf_lines follow
+// it.
 typedef struct wf_cuda_status {
     uint64_t failed; // the stamp of the launch that failed
     uint32_t lock;
@@ -39,13 +40,6 @@ typedef struct wf_cuda_status {
     double totals[WF_CUDA_MAX_TOTALS];
     int64_t places[WF_CUDA_MAX_TOTALS];
 } wf_cuda_status;
-
-// WF_CUDA_PRINT_WORDS words follow the status. Each line there is this, then 64 bits for each value, then their types.
-typedef struct wf_cuda_line {
-    const wf_site *site;
-    int64_t thread;
-    uint64_t stamp;
-} wf_cuda_line;
 
 // An old value that a thread took from an integer atomic. Each thread's form a list, which starts at the position after
 // its number. Position 0 counts, in `value`, those that come after the first of each.
@@ -78,6 +72,8 @@ typedef struct wf_cuda_work {
 
     const wf_kernel *kernel;
     const wf_site *sites;
+    uint64_t line_stamp;         // 0: no thread may print
+    const wf_printers *printers; // NULL: every thread may print
 } wf_cuda_work;
 
 // The fast entries need a grid of the kernel's own rank, of at most WF_CUDA_MOST_FAST_THREADS; each array aligned to

@@ -197,7 +197,9 @@ template <int rank, bool is_general, int team> struct wf_thread {
 
     template <int count> WF_METHOD void print(int site, wf_values<int64_t, count> words, int used)
     {
-        constexpr int head = sizeof(wf_cuda_line) / sizeof(uint64_t);
+        if (!work.line_stamp || (work.printers && !wf_may_print(work.printers, work.grid, number)))
+            return;
+        constexpr int head = sizeof(wf_line) / sizeof(uint64_t);
         wf_cuda_status *status = work.status;
         uint64_t *lines = (uint64_t *)(status + 1), start = atomicAdd((wf_u64_atomic *)&status->printed, head + used);
         if (start == 0)
@@ -208,7 +210,7 @@ template <int rank, bool is_general, int team> struct wf_thread {
                 lines[start] = 0;
             return;
         }
-        *(wf_cuda_line *)&lines[start] = {work.sites + site, number, work.stamp};
+        *(wf_line *)&lines[start] = {work.sites + site, number, work.line_stamp};
         for (int k = 0; k < used; k++)
             lines[start + head + k] = words.at[k];
     }
