@@ -8,6 +8,11 @@ add_executable(time_weft time_weft.c)
 target_compile_definitions(time_weft PRIVATE WEFT_VERSION="${Weft_VERSION}")
 target_link_libraries(time_weft PRIVATE scenes)
 
+if(TARGET Weft::check)
+  add_executable(check_workload check_workload.c)
+  target_link_libraries(check_workload PRIVATE scenes Weft::check)
+endif()
+
 if(WEFT_CUDA AND WEFT_NVCC AND NOT WEFT_SANITIZE)
   add_executable(time_bandwidth time_bandwidth.c)
   target_include_directories(time_bandwidth SYSTEM PRIVATE ../cuda ${WEFT_CUDA_INCLUDE_DIRS})

@@ -66,13 +66,6 @@ static bool parse(int argc, char **argv, options *o)
     return o->workload || usage();
 }
 
-static wf_array *load_file(wf_context *ctx, wf_dtype dtype, const char *name, const void *folder)
-{
-    char path[2 * PATH_MAX]; // cut short, it is still too long to name another file
-    snprintf(path, sizeof path, "%s/%s.npy", (const char *)folder, name);
-    return wf_load_npy(ctx, dtype, path);
-}
-
 static double now(void)
 {
     struct timespec time;
@@ -138,7 +131,7 @@ static double peak_megabytes(void)
 // The relative L2 distance of an array of floats from a file of doubles. Infinite if it cannot be had.
 static double relative_error(wf_context *ctx, wf_array *array, const char *name, const char *folder)
 {
-    wf_array *reference = load_file(ctx, WF_F64, name, folder);
+    wf_array *reference = scene_load_file(ctx, WF_F64, name, folder);
     size_t count = wf_array_count(reference);
     float *got = calloc(count + 1, sizeof *got);
     double *want = calloc(count + 1, sizeof *want), error = 0, norm = 0;
@@ -177,7 +170,7 @@ static void print_field(const char *name, double value)
 static bool measure(wf_context *ctx, const options *o)
 {
     double start = now();
-    scene s = scene_open(ctx, o->workload, load_file, o->folder);
+    scene s = scene_open(ctx, o->workload, scene_load_file, o->folder);
     evaluate(&s, o);
     double first_call = now() - start;
     if (wf_sync(ctx) != WF_OK)

@@ -1,6 +1,7 @@
 // Keeps a scene's arrays by name, so that no evaluation but the first allocates or loads anything.
 #include "scene.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,4 +87,11 @@ wf_tape *scene_record(scene *s)
 wf_array *scene_gradient(scene *s, int index)
 {
     return wf_grad(entry_for(s, s->workload->gradients[index], true)->array);
+}
+
+wf_array *scene_load_file(wf_context *ctx, wf_dtype dtype, const char *name, const void *folder)
+{
+    char path[2 * PATH_MAX]; // cut short, it is still too long to name another file
+    snprintf(path, sizeof path, "%s/%s.npy", (const char *)folder, name);
+    return wf_load_npy(ctx, dtype, path);
 }

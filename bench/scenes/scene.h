@@ -24,6 +24,9 @@ const workload *find_workload(const char *name);
 // Makes the array of the input called `name`. A number is an array of one element.
 typedef wf_array *scene_loader(wf_context *ctx, wf_dtype dtype, const char *name, const void *source);
 
+// A loader whose source is the path of a folder of NumPy files.
+scene_loader scene_load_file;
+
 typedef struct scene_entry {
     const char *name;
     bool is_input;

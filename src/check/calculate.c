@@ -19,8 +19,7 @@ static const struct layout *layout_of(const struct calculator *self, int operand
 
 static int64_t length(struct calculator *self, int operand)
 {
-    const struct layout *layout = layout_of(self, operand);
-    return weft_layout_count(layout) * weft_scalars_in(layout->dtype);
+    return layout_scalars(layout_of(self, operand));
 }
 
 static void read_scalar(struct calculator *self, int operand, int64_t scalar)

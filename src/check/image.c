@@ -5,8 +5,8 @@ void weft_image_close(struct image *image)
 {
     if (!image->context)
         return;
-    weft_map_clear(image->context, &image->numbers);
-    weft_heap_clear(image->context, &image->heap);
+    weft_image_settle(image, false);
+    weft_free(image->context, image->bytes, (size_t)image->size);
     *image = (struct image){0};
 }
 
@@ -26,6 +26,7 @@ struct number *weft_image_number(struct image *image, int64_t offset, wf_scalar 
         return NULL;
     *entry = (intptr_t)number;
     weft_number_start(number, scalar);
+    number->stored_as = scalar;
     weft_number_load(number, scalar, image->bytes + offset);
     return number;
 }
@@ -55,34 +56,29 @@ void weft_image_write(struct image *image, struct arithmetic *arithmetic, int64_
     weft_number_settle(arithmetic, held, scalar);
 }
 
-int64_t weft_scalars_in(wf_dtype dtype)
+void weft_image_settle(struct image *image, bool keeps)
 {
-    int64_t count = (int64_t)dtype->rows * dtype->columns;
-    for (int m = 0; m < dtype->member_count; m++)
-        count += (int64_t)dtype->members[m].count * weft_scalars_in(dtype->members[m].dtype);
-    return count;
-}
-
-struct spot weft_spot_in_element(wf_dtype dtype, int64_t index)
-{
-    for (const wf_member *member = dtype->members; !dtype->rows; member++) {
-        int64_t each = weft_scalars_in(member->dtype);
-        if (index < each * (int64_t)member->count) {
-            struct spot spot = weft_spot_in_element(member->dtype, index % each);
-            spot.offset += (int64_t)member->offset + index / each * (int64_t)member->dtype->size;
-            return spot;
-        }
-        index -= each * (int64_t)member->count;
+    for (size_t k = 0; keeps && k < image->numbers.capacity; k++) {
+        struct map_entry entry = image->numbers.entries[k];
+        const struct number *number = number_at(entry.value);
+        if (number)
+            weft_write_real(image->bytes, (struct spot){entry.key, number->stored_as},
+                            mpfr_get_d(number->value, MPFR_RNDN));
     }
-    return (struct spot){index * (int64_t)wf_scalar_size(dtype->scalar), dtype->scalar};
+    weft_map_clear(image->context, &image->numbers);
+    weft_heap_clear(image->context, &image->heap);
 }
 
-struct spot weft_spot_in_layout(const struct layout *layout, int64_t index)
+double weft_image_weigh(const struct image *image, const char *weights, struct range range)
 {
-    int64_t each = larger(weft_scalars_in(layout->dtype), 1), position = index / each;
-    struct spot spot = weft_spot_in_element(layout->dtype, index % each);
-    spot.offset += layout->offset;
-    for (int a = layout->rank - 1; a >= 0; position /= layout->axes[a--].extent)
-        spot.offset += axis_offset(layout->axes[a], position % layout->axes[a].extent);
-    return spot;
+    long double sum = 0;
+    for (size_t k = 0; k < image->numbers.capacity; k++) {
+        struct map_entry entry = image->numbers.entries[k];
+        const struct number *number = number_at(entry.value);
+        if (!number || entry.key < range.begin || entry.key >= range.end)
+            continue;
+        double weight = weft_read_real(weights, (struct spot){entry.key - range.begin, number->stored_as});
+        sum += weight != 0 ? weight * weft_number_move(number) : 0;
+    }
+    return (double)sum;
 }

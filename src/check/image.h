@@ -3,6 +3,7 @@
 #define WEFT_CHECK_IMAGE_H
 
 #include "array/array.h"
+#include "array/scalars.h"
 #include "check/number.h"
 #include "core/heap.h"
 #include "core/map.h"
@@ -13,7 +14,7 @@ struct image {
     char *bytes;
     int64_t size;
     struct map numbers; // from an offset to its struct number
-    struct heap heap;
+    struct heap heap;   // of the numbers
 };
 
 void weft_image_close(struct image *image);
@@ -27,18 +28,11 @@ void weft_image_read(const struct image *image, int64_t offset, wf_scalar scalar
 void weft_image_write(struct image *image, struct arithmetic *arithmetic, int64_t offset, wf_scalar scalar,
                       const struct number *number);
 
-// One scalar of an array.
-struct spot {
-    int64_t offset;
-    wf_scalar scalar;
-};
+// Drops the numbers, after rounding them into `bytes` if `keeps` is set.
+void weft_image_settle(struct image *image, bool keeps);
 
-int64_t weft_scalars_in(wf_dtype dtype);
-
-// Of a scalar within an element.
-struct spot weft_spot_in_element(wf_dtype dtype, int64_t index);
-
-// Of the scalar at this position in the row-major sequence of a layout's scalars.
-struct spot weft_spot_in_layout(const struct layout *layout, int64_t index);
+// The sum, over the scalars that have moved, of the move times the scalar in `weights`, which stands for a range of the
+// image's bytes. A weight of zero wins over any move.
+double weft_image_weigh(const struct image *image, const char *weights, struct range range);
 
 #endif

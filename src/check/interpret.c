@@ -196,6 +196,7 @@ void weft_interpret(struct reference *reference, const struct program *program, 
         }
         zero_locals(program);
         run_block(&thread, &program->body);
+        progress_add(&reference->progress, 1);
     }
     vector_clear(context, &fetched);
 }

@@ -49,6 +49,15 @@ void weft_number_copy(struct number *target, const struct number *source)
         mpfr_set(target->moved, source->moved, MPFR_RNDN);
 }
 
+double weft_number_move(const struct number *number)
+{
+    if (!number->is_moved)
+        return 0;
+    MPFR_DECL_INIT(move, 64);
+    mpfr_sub(move, number->moved, number->value, MPFR_RNDN);
+    return mpfr_get_d(move, MPFR_RNDN);
+}
+
 // ---- Memory
 
 union scalar {

@@ -14,11 +14,12 @@
 
 // It points into itself, so it is copied only by weft_number_copy.
 struct number {
-    wf_scalar type;  // one of the IR's value types
-    bool is_moved;   // else `moved` is not set, and stands for `value`
-    int64_t integer; // sign-extended or zero-extended, as its type says
-    int64_t contest; // the last run of minima or maxima that it was the best of
-    int64_t ties;    // how many numbers were as good then
+    wf_scalar type;      // one of the IR's value types
+    wf_scalar stored_as; // in an image
+    bool is_moved;       // else `moved` is not set, and stands for `value`
+    int64_t integer;     // sign-extended or zero-extended, as its type says
+    int64_t contest;     // the last run of minima or maxima that it was the best of
+    int64_t ties;        // how many numbers were as good then
     mpfr_t value, moved;
     mp_limb_t limbs[2][NUMBER_LIMBS];
 };
@@ -55,6 +56,9 @@ void weft_number_compete(struct arithmetic *arithmetic, primitive_id operation, 
 
 // Notes that the number is held as a floating-point `scalar`, and rounds it to that unless the arithmetic is exact.
 void weft_number_settle(struct arithmetic *arithmetic, struct number *number, wf_scalar scalar);
+
+// How far it has moved.
+double weft_number_move(const struct number *number);
 
 static inline mpfr_srcptr number_moved(const struct number *number)
 {

@@ -21,10 +21,16 @@ static wf_view view_of(const wf_array *array, void *data, void *gradient)
     return view;
 }
 
-static wf_status call_function(wf_context *context, const struct own_step *own, bool is_adjoint, const wf_view *views)
+static wf_call whole_call(const struct own_step *own, const wf_view *views)
 {
     wf_call call = {.arrays = views, .values = own->values, .end = own->points};
     memcpy(call.grid, own->grid, sizeof call.grid);
+    return call;
+}
+
+static wf_status call_function(wf_context *context, const struct own_step *own, bool is_adjoint, const wf_view *views)
+{
+    wf_call call = whole_call(own, views);
     wf_status status = context->device->call(context, own->definition, is_adjoint, &call);
     if (status != WF_OK)
         weft_report(context, status, "%s: the step's %s function failed", own->step.name,
@@ -91,7 +97,18 @@ static wf_status adjoint(wf_context *context, struct step *step, struct step_cal
     return WF_OK;
 }
 
-static const struct step_type own_type = {.run = run, .adjoint = adjoint, .cuts_solids = true};
+static bool run_on_copies(wf_context *context, const struct step *step, char *const *copies)
+{
+    const struct own_step *own = (const struct own_step *)step;
+    wf_view views[WF_MAX_ARRAYS];
+    for (int k = 0; k < step->operand_count; k++)
+        views[k] = view_of(step->operands[k].array, copies[k], NULL);
+    wf_call call = whole_call(own, views);
+    return weft_cpu_device.call(context, own->definition, false, &call) == WF_OK;
+}
+
+static const struct step_type own_type = {
+    .run = run, .adjoint = adjoint, .run_on_copies = run_on_copies, .cuts_solids = true};
 
 static wf_status submit(wf_context *context, const wf_step *definition, wf_shape grid, wf_array *const *arrays,
                         const void *values)

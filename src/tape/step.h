@@ -54,8 +54,10 @@ struct step_type {
     bool only_moves; // it computes nothing, so no NaN or infinity is its fault
     // Narrows the operand's layout to the elements that may be written, or to those touched at all. May be NULL.
     void (*narrow)(const struct step *step, int operand, bool written, struct layout *region);
-    // Says what it computes, as tape/calculator.h describes. Without it, wf_gradcheck refuses the step.
+    // Says what it computes, as tape/calculator.h describes. Without it or the next, wf_gradcheck refuses it.
     void (*define)(const struct step *step, struct calculator *calculator);
+    // Runs it on packed copies of its operands in host memory, to be differenced. A failure leaves no error.
+    bool (*run_on_copies)(wf_context *context, const struct step *step, char *const *copies);
     // Does a recorded step again, on `values` in place of its operands' arrays, and does to `tangents` what its
     // derivative does. An operand with no floating-point part has a NULL tangent, and `tangents` is itself NULL if the
     // step changes none. It works by submitting steps, since wf_hvp records them and takes their adjoints. Without it,

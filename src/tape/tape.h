@@ -117,6 +117,10 @@ wf_status weft_tape_note_paused(wf_tape *tape, const struct step *step);
 
 wf_status weft_refuse_paused_write(const wf_tape *tape, const struct step *step, const struct operand *operand);
 
+// What the first kernel to use a slot, or else the first step, calls its array, or "". `user`, if not NULL, gets that
+// step or NULL.
+const char *weft_slot_name(const wf_tape *tape, const struct slot *slot, const struct step **user);
+
 // Whether the array carries a gradient.
 bool weft_tape_follows(const wf_tape *tape, const wf_array *array);
 
