@@ -38,6 +38,15 @@ static bool finds_nan(wf_context *context, struct place place)
     return false;
 }
 
+static int64_t available(wf_context *context)
+{
+    struct gpu *gpu = gpu_of(context);
+    size_t unused = 0, total = 0;
+    if (weft_gpu_is_captured(context) || QUIETLY(gpu, MemGetInfo, &unused, &total) != CUDA_SUCCESS)
+        unused = gpu->description.memory_bytes - context->remote_stats.used_bytes - context->remote_stats.idle_bytes;
+    return (int64_t)unused;
+}
+
 static const struct device device = {.close = close_gpu,
                                      .transfer = weft_gpu_transfer,
                                      .finds_nan = finds_nan,
@@ -49,6 +58,7 @@ static const struct device device = {.close = close_gpu,
 static const struct remote remote = {.allocate = weft_gpu_allocate,
                                      .free = weft_gpu_free,
                                      .trim = weft_gpu_trim,
+                                     .available = available,
                                      .wait = weft_gpu_wait,
                                      .begin_batch = weft_gpu_begin_batch,
                                      .end_batch = weft_gpu_end_batch,

@@ -22,6 +22,7 @@
     X(CtxPopCurrent, 4000)                             \
     X(MemAlloc, 3020)                                  \
     X(MemAllocManaged, 6000)                           \
+    X(MemGetInfo, 3020)                                \
     X(MemFree, 3020)                                   \
     X(MemHostAlloc, 2020)                              \
     X(MemFreeHost, 2000)                               \

@@ -60,6 +60,9 @@ typedef struct wf_step {
     const wf_step_array *arrays;
     size_t values_size;
     bool is_parallel; // several threads call the host functions at once, each with a part of the grid
+    // `forward` has no side effects and always gives the same results, so a tape may call it again in place of keeping
+    // them.
+    bool is_repeatable;
     wf_step_function forward, adjoint;
     // Called on the host in place of those two if the context is on a GPU. The array of views and `values` are in host
     // memory, and the views point to device memory.

@@ -327,6 +327,9 @@ wf_array *wf_grad(wf_array *array);
 // A zeroed struct means the defaults.
 typedef struct wf_tape_options {
     bool replays_continue; // wf_replay may start from the state that the last run left
+    // The most bytes that the tape and its backward pass add to the arrays, on their device. To stay within it the tape
+    // drops what it saved, and repeats steps on the way back. The default is half of the memory that is available.
+    size_t memory_budget;
 } wf_tape_options;
 
 // Starts to record everything that is done to the context's arrays. `options` may be NULL. One tape records at a time.
@@ -363,6 +366,7 @@ typedef struct wf_tape_statistics {
     int64_t steps;      // launches, fills, copies and writes, those that stage a view among them
     int64_t launches;   // of kernels
     int64_t adjoints;   // steps whose adjoint ran in the last backward pass
+    int64_t repeated;   // launches that it ran again, to keep to the memory budget
     size_t saved_bytes; // old contents and remembered values that are kept for the tape's sake
 } wf_tape_statistics;
 

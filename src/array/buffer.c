@@ -15,11 +15,34 @@ struct buffer *weft_buffer_create(wf_context *context, int64_t size, char *memor
     return buffer;
 }
 
+struct buffer *weft_buffer_create_window(wf_context *context, struct range window)
+{
+    struct buffer *buffer = weft_buffer_create(context, range_size(window), NULL);
+    if (buffer) {
+        buffer->origin = window.begin;
+        buffer->bytes -= window.begin;
+        buffer->is_blank = false;
+    }
+    return buffer;
+}
+
 static void destroy(wf_context *context, struct buffer *buffer)
 {
+    context->kept_bytes -= buffer->charged;
     if (!buffer->is_foreign)
-        device_free(context, buffer->bytes, (size_t)buffer->size);
+        device_free(context, buffer->bytes + buffer->origin, (size_t)buffer->size);
     weft_free(context, buffer, sizeof *buffer);
+}
+
+// Patches that may still grow are charged for the moment at which they move to twice the room.
+static void charge(wf_context *context, struct buffer *buffer)
+{
+    size_t room = buffer->patches.capacity + buffer->saved.capacity;
+    int64_t bytes = (int64_t)(context->remote ? buffer->saved.size : buffer->is_retired ? room : 3 * room);
+    if (buffer->is_retired)
+        bytes += device_block_size(buffer->size);
+    context->kept_bytes += bytes - buffer->charged;
+    buffer->charged = bytes;
 }
 
 void weft_buffer_retire(wf_context *context, struct buffer *buffer)
@@ -29,15 +52,14 @@ void weft_buffer_retire(wf_context *context, struct buffer *buffer)
     buffer->is_retired = true;
     if (buffer->pins == 0)
         destroy(context, buffer);
+    else
+        charge(context, buffer);
 }
 
-void weft_unpin(wf_context *context, struct pin *pin)
+static void drop_patches(wf_context *context, struct buffer *buffer)
 {
-    struct buffer *buffer = pin->buffer;
-    pin->buffer = NULL;
-    if (!buffer || --buffer->pins > 0)
-        return;
-    buffer->pinned = NO_RANGE;
+    if (buffer->pins > 0 || !buffer->is_retired)
+        weft_buffer_seek(buffer, buffer_version(buffer));
     for (size_t k = 0; context->remote && k < buffer_version(buffer); k++) {
         struct remote_patch *patch = ((const struct patch *)buffer->patches.bytes)[k].remote;
         patch->destroy(patch);
@@ -45,8 +67,29 @@ void weft_unpin(wf_context *context, struct pin *pin)
     vector_clear(context, &buffer->patches);
     vector_clear(context, &buffer->saved);
     buffer->saved.size = 0;
+    charge(context, buffer);
+}
+
+void weft_unpin(wf_context *context, struct pin *pin)
+{
+    struct buffer *buffer = pin->buffer;
+    pin->buffer = NULL;
+    if (!buffer || --buffer->pins > buffer->holds)
+        return;
+    if (buffer->patches.bytes || buffer->saved.bytes)
+        drop_patches(context, buffer);
+    if (buffer->pins > 0)
+        return;
+    buffer->pinned = NO_RANGE;
     if (buffer->is_retired)
         destroy(context, buffer);
+}
+
+void weft_buffer_let_go(wf_context *context, struct buffer *buffer)
+{
+    if (buffer)
+        buffer->holds--;
+    weft_unpin(context, &(struct pin){buffer, 0});
 }
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the device writes through the place
@@ -67,6 +110,7 @@ wf_status weft_buffer_save(wf_context *context, struct buffer *buffer, int64_t o
     memcpy(saved, buffer->bytes + offset, (size_t)size);
     *patch = (struct patch){offset, size, {saved_at}};
     buffer->pinned = range_without(buffer->pinned, (struct range){offset, offset + size});
+    charge(context, buffer);
     return WF_OK;
 }
 
@@ -77,6 +121,7 @@ wf_status weft_buffer_keep(wf_context *context, struct buffer *buffer, struct re
         return WF_ERROR_MEMORY;
     *patch = (struct patch){.remote = remote};
     buffer->saved.size += bytes;
+    charge(context, buffer);
     return WF_OK;
 }
 

@@ -10,12 +10,14 @@
 
 struct buffer {
     char *bytes;
-    int64_t size;
-    bool is_blank;     // it stands for zeros, which are not yet in `bytes`
-    bool is_foreign;   // `bytes` belongs to the program
-    bool is_retired;   // only pins keep it
-    bool is_displaced; // a backward pass has it on a list, to seek it back
+    int64_t origin, size; // it has memory for these bytes: all its storage's, or a window that is never blank
+    int64_t charged;      // to the context's `kept_bytes`
+    bool is_blank;        // it stands for zeros, which are not yet in `bytes`
+    bool is_foreign;      // `bytes` belongs to the program
+    bool is_retired;      // only pins keep it
+    bool is_displaced;    // a backward pass will seek it back, as it does unless it is retired
     int pins;
+    int holds;             // the pins that need its newest version whole, so that it takes no more patches
     struct range pinned;   // the bytes whose present contents a pin may need
     struct vector patches; // of struct patch
     struct vector saved;   // their bytes; on a remote device it has only a size
@@ -39,6 +41,14 @@ struct pin {
 
 // A blank buffer, or a foreign one over `memory` if that is not NULL. NULL leaves an error on the context.
 struct buffer *weft_buffer_create(wf_context *context, int64_t size, char *memory);
+
+// A buffer with memory for just these bytes, which the caller must set. NULL leaves an error on the context.
+struct buffer *weft_buffer_create_window(wf_context *context, struct range window);
+
+static inline struct range buffer_range(const struct buffer *buffer)
+{
+    return (struct range){buffer->origin, buffer->origin + buffer->size};
+}
 
 // Gives up a buffer, which lasts until its last pin goes. NULL is ignored.
 void weft_buffer_retire(wf_context *context, struct buffer *buffer);
@@ -69,6 +79,17 @@ static inline struct pin buffer_pin(struct buffer *buffer, struct range range)
 }
 
 void weft_unpin(wf_context *context, struct pin *pin);
+
+// Keeps the present contents of what is or becomes `pinned`, at a cost of no more than the buffer's size.
+static inline struct buffer *buffer_hold(struct buffer *buffer)
+{
+    buffer->pins++;
+    buffer->holds++;
+    return buffer;
+}
+
+// Ends a hold. NULL is ignored.
+void weft_buffer_let_go(wf_context *context, struct buffer *buffer);
 
 // Saves bytes of a buffer that is not blank, before they are overwritten.
 wf_status weft_buffer_save(wf_context *context, struct buffer *buffer, int64_t offset, int64_t size);

@@ -58,6 +58,8 @@ static wf_status put_elements(const char *function, wf_array *array, const void 
         return WF_ERROR_MEMORY;
     put->elements = kept ? memcpy(put + 1, elements, kept) : elements;
     put->repeats = repeats;
+    if (kept && !repeats)
+        weft_tape_note_host_write(context->tape, (int64_t)kept);
     step_overwrite(&put->step, 0, "array", array);
     return weft_step_submit(context, &put->step);
 }

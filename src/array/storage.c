@@ -103,21 +103,34 @@ void weft_storage_drop_handle(wf_context *context, struct storage *storage)
 bool weft_storage_prefers_renaming(const struct storage *storage, int64_t written)
 {
     const struct buffer *buffer = storage->buffer;
-    return 2 * written >= storage->size || storage->size <= SMALL_STORAGE ||
+    return 2 * written >= storage->size || storage->size <= SMALL_STORAGE || buffer->holds > 0 ||
            (int64_t)(buffer->saved.size + buffer->patches.size) > MOST_PATCHED * storage->size;
+}
+
+struct buffer *weft_storage_copy(wf_context *context, const struct storage *storage, const struct buffer *buffer,
+                                 struct range range)
+{
+    if (buffer->is_blank)
+        return weft_buffer_create(context, storage->size, NULL);
+    // The bytes between the elements of the program's memory are not Weft's to read.
+    bool has_gaps = buffer->is_foreign && !weft_layout_is_packed(&storage->root);
+    range = has_gaps ? buffer_range(buffer) : range_common(range, buffer_range(buffer));
+    struct buffer *copy = weft_buffer_create_window(context, range);
+    if (copy && has_gaps)
+        weft_copy_region(context, copy->bytes, buffer->bytes, &storage->root);
+    else if (copy)
+        weft_transfer_bytes(context, copy->bytes, buffer->bytes, range);
+    return copy;
 }
 
 wf_status weft_storage_rename(wf_context *context, struct storage *storage)
 {
     struct buffer *old = storage->buffer;
-    struct buffer *renamed = weft_buffer_create(context, storage->size, old->is_foreign ? old->bytes : NULL);
+    struct buffer *renamed = old->is_foreign ? weft_buffer_create(context, storage->size, old->bytes)
+                                             : weft_storage_copy(context, storage, old, buffer_range(old));
     if (!renamed || (old->is_foreign && adopt(context, storage) != WF_OK)) {
         weft_buffer_retire(context, renamed);
         return WF_ERROR_MEMORY;
-    }
-    if (!renamed->is_foreign && !old->is_blank) {
-        weft_transfer_bytes(context, renamed->bytes, old->bytes, (struct range){0, storage->size});
-        renamed->is_blank = false;
     }
     weft_buffer_retire(context, old);
     storage->buffer = renamed;

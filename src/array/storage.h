@@ -63,6 +63,10 @@ void weft_storage_shed(wf_context *context, struct storage *storage);
 // Whether a write of this many pinned bytes is better met by a new buffer than by a patch.
 bool weft_storage_prefers_renaming(const struct storage *storage, int64_t written);
 
+// A new buffer with some bytes of one that is or was the storage's. NULL leaves an error on the context.
+struct buffer *weft_storage_copy(wf_context *context, const struct storage *storage, const struct buffer *buffer,
+                                 struct range range);
+
 // Leaves the old contents to the pins, and goes on with a copy.
 wf_status weft_storage_rename(wf_context *context, struct storage *storage);
 

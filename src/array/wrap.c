@@ -157,6 +157,8 @@ static wf_status prepare_to_map(wf_array *array)
                          "wf_map: the array carries a gradient, which would not follow what the host does with it: use "
                          "wf_peek or wf_write");
     TRY(weft_array_expose("wf_map", array, true));
+    if (context->tape)
+        weft_tape_note_map(context->tape, array);
     return weft_storage_protect(context, array->storage, &array->layout);
 }
 

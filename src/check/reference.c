@@ -34,13 +34,13 @@ const struct program *weft_reference_program(struct reference *reference, const 
     return program;
 }
 
-wf_status weft_reference_open(struct reference *reference, const char *function, const wf_tape *tape,
-                              const wf_array *output)
+wf_status weft_reference_open(struct reference *reference, const char *function, wf_tape *tape, const wf_array *output)
 {
     wf_context *context = tape->context;
     *reference = (struct reference){context, function, tape, output, .progress = weft_progress_begin(function)};
     if (tape->needs_replay)
         return weft_fail(context, WF_ERROR_TAPE, "%s: %s", function, tape->needs_replay);
+    TRY(weft_suspend_budget(tape));
     int64_t count = 0;
     for (const struct slot *slot = tape->slots; slot; slot = slot->next)
         count++;
@@ -73,6 +73,7 @@ void weft_reference_rewind(struct reference *reference)
 
 void weft_reference_close(struct reference *reference)
 {
+    weft_resume_budget(reference->tape);
     weft_progress_end(&reference->progress);
     weft_reference_rewind(reference);
     weft_map_clear(reference->context, &reference->positions);

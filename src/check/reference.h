@@ -21,7 +21,7 @@ struct holding {
 struct reference {
     wf_context *context;
     const char *function; // that the program called
-    const wf_tape *tape;
+    wf_tape *tape;
     const wf_array *output;
     struct heap heap;
     struct holding *holdings;
@@ -44,8 +44,7 @@ struct probe {
 };
 
 // Takes copies of the tape's first contents. It must be closed even if this fails.
-wf_status weft_reference_open(struct reference *reference, const char *function, const wf_tape *tape,
-                              const wf_array *output);
+wf_status weft_reference_open(struct reference *reference, const char *function, wf_tape *tape, const wf_array *output);
 void weft_reference_close(struct reference *reference);
 
 // Zeroed memory that lasts until the reference is closed. NULL leaves an error on the context.

@@ -79,7 +79,8 @@ wf_context *wf_context_create(const char *device)
         print_error(WF_ERROR_MEMORY, wf_error(NULL), NULL);
         return NULL;
     }
-    *context = (wf_context){.handler = print_error};
+    const char *room = getenv("WEFT_TAPE_ROOM");
+    *context = (wf_context){.handler = print_error, .tape_room = room ? larger(strtoll(room, NULL, 10), 0) : 0};
     list_clear(&context->arrays);
     list_clear(&context->tapes);
     list_clear(&context->marked);

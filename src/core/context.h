@@ -29,6 +29,8 @@ struct wf_context {
     wf_tape *tape;   // the one that is recording, paused or replaying
     uint64_t serial; // the last one given out
     struct link arrays, tapes, marked, wrappings;
+    int64_t kept_bytes; // that only tapes need: old contents, patches and notes
+    int64_t tape_room;  // $WEFT_TAPE_ROOM: if not 0, what a tape tries to keep within, whatever its budget
 
     struct pool pool;
     wf_error_handler handler;
@@ -61,6 +63,12 @@ static inline wf_status context_status(const wf_context *context)
 static inline void *device_allocate(wf_context *context, size_t bytes)
 {
     return context->remote ? context->remote->allocate(context, bytes) : weft_allocate(context, bytes);
+}
+
+// What a block of that many bytes takes of the memory.
+static inline int64_t device_block_size(int64_t bytes)
+{
+    return (int64_t)weft_class_size(weft_size_class((size_t)bytes));
 }
 
 static inline void device_free(wf_context *context, void *block, size_t bytes)

@@ -115,6 +115,7 @@ wf_status wf_context_move(wf_context *context, const char *device)
     TRY(try_device(context, device));
     for (struct link *link = context->tapes.next; link != &context->tapes; link = link->next) {
         weft_tape_forget_run(LINKED(link, wf_tape, link));
+        LINKED(link, wf_tape, link)->budget.bytes = 0;
         LINKED(link, wf_tape, link)->needs_replay = "the tape has moved to another device: call wf_replay first";
     }
     struct vector list = {0};

@@ -9,18 +9,7 @@
 #define STAGGERED_SIZE ((size_t)8 << 10)
 #define HUGE_PAGE ((size_t)2 << 20)
 #define IDLE_ALLOWANCE ((size_t)32 << 20)
-
-int weft_size_class(size_t bytes)
-{
-    size_t last = bytes - (bytes > 0);
-    int shift = 63 - __builtin_clzll(last | 512) - 3;
-    return (shift - 6) * 8 + (int)(last >> shift);
-}
-
-size_t weft_class_size(int size_class)
-{
-    return size_class < 8 ? (size_t)(size_class + 1) << 6 : (size_t)(size_class % 8 + 9) << (size_class / 8 + 5);
-}
+#define TIGHT_IDLE_PARTS 32
 
 static size_t round_up(size_t bytes, size_t unit)
 {
@@ -100,7 +89,8 @@ void wf_context_trim(wf_context *context)
 static void *miss(struct pool *pool, size_t size)
 {
     pool->misses++;
-    trim(pool, pool->stats.peak_bytes + IDLE_ALLOWANCE);
+    bool is_sparing = pool->is_tight && size >= STAGGERED_SIZE;
+    trim(pool, is_sparing ? pool->stats.used_bytes / TIGHT_IDLE_PARTS : pool->stats.peak_bytes + IDLE_ALLOWANCE);
     void *block = new_block(pool, size);
     if (block || pool->stats.idle_bytes == 0)
         return block;

@@ -13,12 +13,22 @@ struct pool {
     void *idle[POOL_CLASSES];        // each idle block begins with the address of the next
     uint64_t last_use[POOL_CLASSES]; // what `misses` was then
     uint64_t misses;
+    bool is_tight; // a tape has reached its budget
     wf_memory_stats stats;
 };
 
 // The class of blocks that hold this many bytes, and the size of a class.
-int weft_size_class(size_t bytes);
-size_t weft_class_size(int size_class);
+static inline int weft_size_class(size_t bytes)
+{
+    size_t last = bytes - (bytes > 0);
+    int shift = 63 - __builtin_clzll(last | 512) - 3;
+    return (shift - 6) * 8 + (int)(last >> shift);
+}
+
+static inline size_t weft_class_size(int size_class)
+{
+    return size_class < 8 ? (size_t)(size_class + 1) << 6 : (size_t)(size_class % 8 + 9) << (size_class / 8 + 5);
+}
 
 // Uninitialised memory, or NULL with an error on the context.
 void *weft_allocate(wf_context *context, size_t bytes);

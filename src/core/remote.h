@@ -20,6 +20,7 @@ struct remote {
     void *(*allocate)(wf_context *context, size_t bytes);
     void (*free)(wf_context *context, void *block, size_t bytes);
     void (*trim)(wf_context *context);
+    int64_t (*available)(wf_context *context); // the bytes that are free on the device
     // Finishes all work, and reports what failed.
     void (*wait)(wf_context *context);
     // The work between these is likely to come again, with the same addresses.

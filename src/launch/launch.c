@@ -151,6 +151,7 @@ static struct launch *create_launch(const struct request *request, wf_array *con
         return NULL;
     launch->step.is_launch = true;
     launch->step.observes = kernel->traits & WF_KERNEL_OBSERVES;
+    launch->step.is_ordered = kernel->traits & (WF_KERNEL_REMEMBERS | WF_KERNEL_ORDERED);
     launch->kernel = kernel;
     launch->grid_rank = request->grid.rank;
     memcpy(launch->grid, request->grid.extent, sizeof launch->grid);

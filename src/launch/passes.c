@@ -235,10 +235,12 @@ static wf_status run_forward(wf_context *context, struct step *step, struct step
     struct launch_call forward;
     start_call(&forward, launch, PASS_FORWARD, arguments);
     forward.journaled = call->journaled;
-    forward.checked = call->is_recorded || (context->inspection.checks & WF_CHECK_RACES) ? launch->unproved : 0;
-    bool is_watched = forward.checked || forward.journaled;
+    bool is_checked = (call->is_recorded || (context->inspection.checks & WF_CHECK_RACES)) && !call->is_repeated;
+    forward.checked = is_checked ? launch->unproved : 0;
+    bool is_watched = forward.checked || forward.journaled ||
+                      (call->is_recorded && (launch->unproved || step->may_journal) && step_minds_order(step));
     forward.path = is_watched ? WF_PATH_GENERAL : context->path;
-    forward.is_serial = is_watched || (launch->kernel->traits & WF_KERNEL_ORDERED);
+    forward.is_serial = is_watched || (launch->kernel->traits & WF_KERNEL_ORDERED) || call->is_in_order;
     if ((launch->kernel->traits & WF_KERNEL_REMEMBERS) ? call->is_recorded : step->has_adjoint && context->remote)
         forward.memory = &step->notes;
     uint64_t filled = bind_forward(context, &forward, call), extremes = extreme_targets(launch);

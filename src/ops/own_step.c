@@ -118,6 +118,7 @@ static wf_status submit(wf_context *context, const wf_step *definition, wf_shape
     if (!own)
         return WF_ERROR_MEMORY;
     own->definition = definition;
+    own->step.has_effects = !definition->is_repeatable;
     own->points = 1;
     for (int g = 0; g < WF_MAX_RANK; g++)
         own->points *= own->grid[g] = g < grid.rank ? grid.extent[g] : 1;

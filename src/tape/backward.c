@@ -62,7 +62,7 @@ static struct buffer *seek(struct pass *pass, struct pin pin)
     if (!buffer || buffer->patches.size == 0)
         return buffer;
     weft_buffer_seek(buffer, pin.version);
-    if (!buffer->is_displaced) {
+    if (!buffer->is_displaced && !buffer->is_retired) {
         buffer->is_displaced = true;
         buffer->next_displaced = pass->displaced;
         pass->displaced = buffer;
@@ -127,6 +127,25 @@ static wf_status reverse_step(struct pass *pass, struct step *step)
     return WF_OK;
 }
 
+static wf_status reverse_all(struct pass *pass)
+{
+    for (struct step *step = pass->tape->last_step; step; step = step->previous) {
+        if (step->targets && pass->tape->budget.has_dropped)
+            TRY(weft_recall_step(pass->tape, step));
+        if (step->targets)
+            TRY(reverse_step(pass, step));
+    }
+    return WF_OK;
+}
+
+static wf_status reverse_with_repeats(struct pass *pass)
+{
+    weft_recall_begin(pass->tape);
+    wf_status status = reverse_all(pass);
+    weft_recall_end(pass->tape);
+    return status;
+}
+
 static wf_status plant(struct pass *pass, const wf_seed *seed)
 {
     wf_context *context = pass->context;
@@ -158,13 +177,12 @@ static wf_status plant(struct pass *pass, const wf_seed *seed)
 static wf_status sweep(struct pass *pass)
 {
     wf_status status = WF_OK;
-    pass->tape->stats.adjoints = 0;
+    pass->tape->stats.adjoints = pass->tape->stats.repeated = 0;
     for (int i = 0; i < pass->seed_count && status == WF_OK; i++)
         status = plant(pass, &pass->seeds[i]);
     notify(pass->tape->observers, EVENT_SEEDED, NULL);
-    for (struct step *step = pass->tape->last_step; step && status == WF_OK; step = step->previous)
-        if (step->targets)
-            status = reverse_step(pass, step);
+    if (status == WF_OK)
+        status = pass->tape->budget.has_dropped ? reverse_with_repeats(pass) : reverse_all(pass);
     for (; pass->displaced; pass->displaced = pass->displaced->next_displaced) {
         weft_buffer_seek(pass->displaced, buffer_version(pass->displaced));
         pass->displaced->is_displaced = false;

@@ -3,6 +3,9 @@
 
 #define PAUSED_WRITE "it uses an array that was written while it was paused"
 
+// About the part of its range that a sparse write saves.
+#define SPARSE_PARTS 32
+
 struct slot *weft_tape_add_slot(wf_tape *tape, struct storage *storage)
 {
     struct slot *slot = weft_allocate(tape->context, sizeof *slot);
@@ -10,6 +13,8 @@ struct slot *weft_tape_add_slot(wf_tape *tape, struct storage *storage)
         return NULL;
     *slot = (struct slot){.storage = storage, .next = tape->slots};
     tape->slots = slot;
+    tape->budget.storage_bytes += device_block_size(storage->size);
+    tape->budget.alarm -= device_block_size(storage->size);
     storage->references++;
     storage->slot = slot;
     storage->slot_serial = tape->serial;
@@ -32,6 +37,7 @@ static void note_overwrite(struct slot *slot, struct range write)
     struct range lost = range_common(slot->input, write);
     if (range_contains(slot->kept, lost))
         return;
+    slot->is_pinned = true;
     slot->changed = range_hull(slot->changed, lost);
     slot->kept = range_join(slot->kept, lost);
     struct buffer *buffer = slot->storage->buffer;
@@ -74,6 +80,46 @@ static uint64_t find_gains(struct step *step, uint64_t active)
     return gains;
 }
 
+wf_status weft_tape_note_unrecorded_write(wf_tape *tape, struct slot *slot)
+{
+    if (!slot || !slot->used_at)
+        return WF_OK;
+    TRY(weft_budget_interrupt(tape));
+    slot->used_at = 0;
+    return WF_OK;
+}
+
+// Only the CPU can run threads in the same order again, and it does so once the tape has segments.
+static wf_status decide_repetition(wf_tape *tape, struct step *step)
+{
+    bool writes = false;
+    for (int k = 0; k < step->operand_count; k++)
+        writes |= !range_is_empty(step->operands[k].write);
+    if (writes)
+        TRY(weft_budget_interrupt(tape));
+    step->runs_once = step->has_effects || tape->context->remote || segment_count(&tape->budget) == 0;
+    return WF_OK;
+}
+
+static wf_status save_for_adjoint(wf_tape *tape, struct step *step, struct activity *activity)
+{
+    step->runs_once = step->saves_as_it_runs = false;
+    if (step->has_effects || step->is_ordered)
+        TRY(decide_repetition(tape, step));
+    activity->needed = step_needed(step);
+    activity->used = step_used(step, !step->runs_once);
+    if (segment_count(&tape->budget) > 0)
+        TRY(weft_take_entries(tape, step, activity->used));
+    if (tape->budget.is_saving || step_keeps_saved(step))
+        step_pin(step, activity->needed);
+    for (uint64_t rest = activity->needed; rest; rest &= rest - 1)
+        step->operands[lowest(rest)].slot->is_pinned = true;
+    step->may_journal = false;
+    for (int k = 0; k < step->operand_count; k++)
+        step->may_journal |= (step->operands[k].flags & OPERAND_SPARSE) && step->operands[k].slot->is_pinned;
+    return WF_OK;
+}
+
 wf_status weft_tape_prepare(wf_tape *tape, struct step *step, struct activity *activity)
 {
     uint64_t active = 0;
@@ -91,26 +137,47 @@ wf_status weft_tape_prepare(wf_tape *tape, struct step *step, struct activity *a
         is_connected |= slot->is_connected;
         active |= carries_gradient(operand, operand->read) ? bit(k) : 0;
     }
-    *activity = (struct activity){find_gains(step, active), is_connected};
-
-    uint64_t gradients = step->has_adjoint ? step->sources | step->targets : 0;
-    for (int k = 0; gradients && k < step->operand_count; k++) {
-        struct operand *operand = &step->operands[k];
-        if (operand->needed_for & gradients)
-            operand->saved =
-                buffer_pin(operand->array->storage->buffer,
-                           range_hull(operand->read, operand->flags & OPERAND_REWRITES ? operand->write : NO_RANGE));
-    }
-    return WF_OK;
+    activity->gains = find_gains(step, active);
+    activity->is_connected = is_connected;
+    return save_for_adjoint(tape, step, activity);
 }
 
-void weft_tape_commit(struct step *step, const struct activity *activity)
+static void place_step(wf_tape *tape, struct step *step, const struct activity *activity)
 {
+    struct budget *budget = &tape->budget;
+    int64_t position = budget->position + 1 + (int64_t)step->notes.size;
+    for (uint64_t rest = activity->needed; rest; rest &= rest - 1) {
+        struct slot *slot = step->operands[lowest(rest)].slot;
+        position += 2 * slot->unsaved >= slot->storage->size ? device_block_size(slot->storage->size) : slot->unsaved;
+        slot->unsaved = 0;
+    }
+    for (uint64_t rest = activity->used; rest; rest &= rest - 1)
+        step->operands[lowest(rest)].slot->used_at = position;
+    budget->position = step->position = position;
+    budget->steps++;
+    step->threads = (uint16_t)tape->context->threads;
+}
+
+static void place_write(const struct step *step, const struct operand *operand)
+{
+    struct slot *slot = operand->slot;
+    int64_t bytes = range_size(operand->write) / (operand->flags & OPERAND_SPARSE ? SPARSE_PARTS : 1);
+    slot->unsaved = smaller(slot->unsaved + bytes, slot->storage->size);
+    slot->written_at = step->position;
+    slot->is_pinned &= !operand_replaces_all(operand);
+    if (step->runs_once)
+        slot->used_at = slot->unsaved = 0;
+}
+
+void weft_tape_commit(wf_tape *tape, struct step *step, const struct activity *activity)
+{
+    place_step(tape, step, activity);
     for (int k = 0; k < step->operand_count; k++) {
         const struct operand *operand = &step->operands[k];
         struct slot *slot = operand->slot;
         if (range_is_empty(operand->write))
             continue;
+        place_write(step, operand);
         // Nothing can depend on a marked array that is replaced before it is read.
         if (range_is_empty(slot->input) && !slot->is_computed && operand_replaces_all(operand))
             slot->is_connected = false;
@@ -125,7 +192,7 @@ void weft_tape_commit(struct step *step, const struct activity *activity)
     }
 }
 
-void weft_tape_append(wf_tape *tape, struct step *step)
+wf_status weft_tape_append(wf_tape *tape, struct step *step)
 {
     step->previous = tape->last_step;
     step->next = NULL;
@@ -136,6 +203,7 @@ void weft_tape_append(wf_tape *tape, struct step *step)
     tape->observes |= step->observes;
     tape->stats.steps++;
     tape->stats.launches += step->is_launch;
+    return tape_keep_budget(tape, step);
 }
 
 // ---- While paused
@@ -153,6 +221,8 @@ wf_status weft_tape_check_paused(wf_tape *tape, struct step *step)
     for (int k = 0; k < step->operand_count; k++) {
         struct operand *operand = &step->operands[k];
         operand->slot = tape_find_slot(tape, operand->array->storage);
+        if (!range_is_empty(operand->write))
+            TRY(weft_tape_note_unrecorded_write(tape, operand->slot));
         if (!operand->slot || !carries_gradient(operand, operand->write))
             continue;
         if (!(operand->flags & OPERAND_SOLID) || !range_is_empty(operand->read) ||
@@ -175,9 +245,9 @@ static wf_status record_cut(wf_tape *tape, const struct step *paused, const stru
     operand->flags = OPERAND_SOLID;
     operand->slot = overwritten->slot;
     cut->targets = bit(0);
-    weft_tape_commit(cut, &(struct activity){0});
-    weft_tape_append(tape, cut);
-    return WF_OK;
+    cut->runs_once = true;
+    weft_tape_commit(tape, cut, &(struct activity){0});
+    return weft_tape_append(tape, cut);
 }
 
 static bool is_result(const struct slot *slot)
@@ -225,6 +295,19 @@ bool weft_tape_follows(const wf_tape *tape, const wf_array *array)
 {
     const struct slot *slot = tape_find_slot(tape, array->storage);
     return slot && array->is_real && range_meets(slot->active, array->range);
+}
+
+void weft_tape_note_host_write(wf_tape *tape, int64_t bytes)
+{
+    tape->budget.written_bytes += bytes;
+    tape->budget.base -= tape->context->remote ? 0 : bytes;
+}
+
+void weft_tape_note_map(wf_tape *tape, const wf_array *array)
+{
+    struct slot *slot = tape_find_slot(tape, array->storage);
+    if (slot)
+        note_overwrite(slot, array->range);
 }
 
 void weft_tape_note_look(wf_tape *tape, const wf_array *array)

@@ -16,6 +16,8 @@ void *weft_step_create(wf_context *context, const struct step_type *type, const 
     step->operands = (struct operand *)((char *)step + operands_at);
     step->operand_count = operand_count;
     step->is_launch = step->observes = step->has_adjoint = false;
+    step->has_effects = step->is_ordered = step->runs_once = step->saves_as_it_runs = false;
+    step->entries = NULL;
     step->sources = step->targets = step->starts = 0;
     step->notes = (struct vector){0};
     return step;
@@ -26,14 +28,18 @@ void weft_step_forget(wf_context *context, struct step *step)
     for (int k = 0; k < step->operand_count; k++)
         if (step->operands[k].saved.buffer)
             weft_unpin(context, &step->operands[k].saved);
-    if (step->notes.bytes)
-        device_free(context, step->notes.bytes, step->notes.capacity);
+    if (!step->notes.bytes)
+        return;
+    context->kept_bytes -= device_block_size((int64_t)step->notes.capacity);
+    device_free(context, step->notes.bytes, step->notes.capacity);
     step->notes = (struct vector){0};
 }
 
 void weft_step_destroy(wf_context *context, struct step *step)
 {
     weft_step_forget(context, step);
+    if (step->entries)
+        weft_drop_step_entries(context, step);
     for (int k = 0; k < step->operand_count; k++)
         array_unreference(step->operands[k].array);
     weft_free(context, step, step->size);
@@ -79,6 +85,7 @@ static wf_status refresh_shadow(wf_tape *tape, const struct step *step, int inde
                          step->name, operand->name);
     tape->forbids_replay = "wrapped memory changed unannounced during the recording";
     storage->slot->is_disturbed = true;
+    TRY(weft_tape_note_unrecorded_write(tape, storage->slot));
     TRY(weft_storage_protect(context, storage, &region));
     weft_copy_region(context, storage->buffer->bytes, storage->wrapping->memory, &region);
     return WF_OK;
@@ -116,13 +123,6 @@ static wf_status check_operands(wf_context *context, const struct step *step)
     return WF_OK;
 }
 
-// Whether it can write into a new buffer without the old contents being copied there.
-static bool starts_afresh(const struct operand *operand)
-{
-    return operand_replaces_all(operand) && !operand->array->storage->buffer->is_foreign &&
-           (range_is_empty(operand->read) || (operand->flags & OPERAND_STREAMS));
-}
-
 // Saves what pins need of the bytes that an operand will write.
 static wf_status protect(wf_context *context, const struct step *step, int index, struct step_call *call)
 {
@@ -130,7 +130,9 @@ static wf_status protect(wf_context *context, const struct step *step, int index
     struct storage *storage = operand->array->storage;
     if (!range_meets(storage->buffer->pinned, operand->write))
         return WF_OK;
-    if ((operand->flags & OPERAND_SPARSE) && !weft_storage_prefers_renaming(storage, 0)) {
+    // A journal changes the order of the threads, which must not depend on what else has pinned the buffer.
+    if ((operand->flags & OPERAND_SPARSE) && !weft_storage_prefers_renaming(storage, 0) &&
+        (!call->is_recorded || step->may_journal || !step_minds_order(step))) {
         buffer_contents(context, storage->buffer);
         call->journaled |= bit(index);
         return WF_OK;
@@ -148,7 +150,7 @@ static wf_status bind(wf_context *context, const struct step *step, struct step_
         const struct storage *storage = operand->array->storage;
         if (range_is_empty(operand->write) || storage->buffer->pins == 0)
             continue;
-        if (!starts_afresh(operand)) {
+        if (!operand_starts_afresh(operand)) {
             TRY(protect(context, step, k, call));
             continue;
         }
@@ -193,24 +195,42 @@ static void note_write(wf_context *context, const struct step *step, int index)
         weft_buckets_scatter(storage->wrapping->buckets, &region);
 }
 
-static wf_status bind_and_run(wf_context *context, struct step *step, bool is_recorded)
+static wf_status bind_and_run(wf_context *context, struct step *step, struct step_call *call)
 {
-    struct step_call call;
-    call.is_recorded = is_recorded;
-    call.failed_midway = false;
-    call.journaled = 0;
+    call->failed_midway = false;
+    call->journaled = 0;
     uint64_t afresh = 0;
     context->clock++;
-    wf_status status = bind(context, step, &call, &afresh);
+    wf_status status = bind(context, step, call, &afresh);
     if (status == WF_OK)
         status =
-            (context->inspection.checks & WF_CHECK_FINITE ? weft_run_finite : step->type->run)(context, step, &call);
+            (context->inspection.checks & WF_CHECK_FINITE ? weft_run_finite : step->type->run)(context, step, call);
     for (; afresh; afresh &= afresh - 1) {
-        struct binding *binding = &call.bindings[lowest(afresh)];
+        struct binding *binding = &call->bindings[lowest(afresh)];
         if (status == WF_OK)
             step->operands[lowest(afresh)].array->storage->buffer = binding->data;
         weft_buffer_retire(context, status == WF_OK ? binding->source : binding->data);
     }
+    if (step->notes.bytes)
+        context->kept_bytes += device_block_size((int64_t)step->notes.capacity);
+    return status;
+}
+
+wf_status weft_step_repeat(wf_context *context, struct step *step)
+{
+    struct step_call call;
+    call.is_recorded = call.is_repeated = true;
+    call.is_in_order = step->is_ordered;
+    return bind_and_run(context, step, &call);
+}
+
+static wf_status run_and_note(wf_context *context, struct step *step, bool is_recorded)
+{
+    struct step_call call;
+    call.is_recorded = is_recorded;
+    call.is_repeated = false;
+    call.is_in_order = is_recorded && step->is_ordered && !step->runs_once;
+    wf_status status = bind_and_run(context, step, &call);
     for (int k = 0; k < step->operand_count; k++) {
         if (call.failed_midway)
             weft_ruin(step->operands[k].array, step->operands[k].write);
@@ -225,18 +245,18 @@ static wf_status check_and_run(wf_context *context, struct step *step)
     wf_tape *tape = context->tape;
     TRY(check_operands(context, step));
     if (!tape)
-        return bind_and_run(context, step, false);
+        return run_and_note(context, step, false);
     if (tape->pauses > 0) {
         TRY(weft_tape_check_paused(tape, step));
-        TRY(bind_and_run(context, step, false));
+        TRY(run_and_note(context, step, false));
         return weft_tape_note_paused(tape, step);
     }
     struct activity activity;
     TRY(weft_tape_prepare(tape, step, &activity));
     notify(tape->observers, EVENT_BEFORE_RUN, step);
-    TRY(bind_and_run(context, step, true));
+    TRY(run_and_note(context, step, true));
     notify(tape->observers, EVENT_AFTER_RUN, step);
-    weft_tape_commit(step, &activity);
+    weft_tape_commit(tape, step, &activity);
     return WF_OK;
 }
 
@@ -255,8 +275,7 @@ wf_status weft_step_submit(wf_context *context, struct step *step)
 {
     wf_status status = weft_step_run(context, step);
     if (status == WF_OK && context_records(context))
-        weft_tape_append(context->tape, step);
-    else
-        weft_step_destroy(context, step);
+        return weft_tape_append(context->tape, step);
+    weft_step_destroy(context, step);
     return status;
 }

@@ -12,6 +12,7 @@ enum operand_flag {
     OPERAND_ACCUMULATES = 8, // it is only added to, so its gradient passes through
     OPERAND_REWRITES = 16,   // the adjoint needs the old contents of `write` too
     OPERAND_SPARSE = 32,     // little of the region is written, and the step can save each element as it goes
+    OPERAND_ENDS_USE = 64,   // a repetition has no more use for the contents that the step leaves
 };
 
 struct operand {
@@ -35,6 +36,8 @@ struct binding {
 
 struct step_call {
     bool is_recorded;
+    bool is_repeated;   // it has run before on the same contents, and must give the same bits
+    bool is_in_order;   // it must take its slots from counters as it would on every other run
     bool failed_midway; // set by `run` if it failed after it had begun to write
     uint64_t journaled; // forward: the sparse operands for which it must call weft_buffer_save
     uint64_t gradients; // adjoint: the others count as zero
@@ -74,14 +77,26 @@ struct step {
     struct operand *operands;
     int operand_count;
     bool is_launch;
-    bool observes; // its adjoint must run just once, so on the general path
+    bool observes;    // its adjoint must run just once, so on the general path
+    bool has_effects; // beyond its operands, so it runs only when the program asks
+    bool is_ordered;  // its results depend on the order of its threads
 
     // What the tape found in the last run.
     bool has_adjoint;    // without one, it at most cuts the gradients of solid operands
+    bool may_journal;    // a sparse write meets what the tape has pinned, or would have without a budget
     uint64_t sources;    // the operands whose gradient it passes on
     uint64_t targets;    // the written operands that carry a gradient before or after it
     uint64_t starts;     // the targets whose storage carried none before
     struct vector notes; // what `run` keeps for `adjoint`
+
+    // For the memory budget.
+    int64_t position;
+    struct entry *entries;
+    float checkpoint_bytes; // that a segment which began with it would keep
+    uint16_t threads;       // that the context had
+    bool runs_once : 1;
+    bool saves_as_it_runs : 1; // it makes notes, or keeps a result
+    bool is_wanted : 1;        // by the repetition that is under way
 };
 
 // A step at the start of `size` bytes, of which only the step is initialised. NULL leaves an error on the context.
@@ -118,6 +133,65 @@ static inline bool operand_replaces_all(const struct operand *operand)
     return (operand->flags & OPERAND_SOLID) && range_size(operand->write) == operand->array->storage->size;
 }
 
+// Whether the old contents of the storage are of no account.
+static inline bool operand_starts_over(const struct operand *operand)
+{
+    return range_is_empty(operand->read) && operand_replaces_all(operand);
+}
+
+// Whether it can write into a new buffer without the old contents being copied there.
+static inline bool operand_starts_afresh(const struct operand *operand)
+{
+    return operand_replaces_all(operand) && !operand->array->storage->buffer->is_foreign &&
+           (range_is_empty(operand->read) || (operand->flags & OPERAND_STREAMS));
+}
+
+// The bytes whose old contents the step or its adjoint may read.
+static inline struct range operand_old_range(const struct operand *operand)
+{
+    return range_hull(operand->read, operand->flags & OPERAND_REWRITES ? operand->write : NO_RANGE);
+}
+
+// The operands whose old contents its adjoint may read.
+static inline uint64_t step_needed(const struct step *step)
+{
+    uint64_t gradients = step->has_adjoint ? step->sources | step->targets : 0, needed = 0;
+    for (int k = 0; gradients && k < step->operand_count; k++)
+        needed |= step->operands[k].needed_for & gradients ? bit(k) : 0;
+    return needed;
+}
+
+static inline void step_pin(struct step *step, uint64_t operands)
+{
+    for (; operands; operands &= operands - 1) {
+        struct operand *operand = &step->operands[lowest(operands)];
+        operand->saved = buffer_pin(operand->array->storage->buffer, operand_old_range(operand));
+    }
+}
+
+// Slots that a launch took fit only the values that it saw, so one that cannot be repeated keeps those.
+static inline bool step_keeps_saved(const struct step *step)
+{
+    return step->runs_once && step->is_launch;
+}
+
+// The operands that a repetition must provide.
+static inline uint64_t step_used(const struct step *step, bool runs)
+{
+    if (runs)
+        return step->operand_count ? UINT64_MAX >> (64 - step->operand_count) : 0;
+    return step_keeps_saved(step) ? 0 : step_needed(step);
+}
+
+// Whether its bits may depend on how its threads are run.
+static inline bool step_minds_order(const struct step *step)
+{
+    for (int k = 0; k < step->operand_count; k++)
+        if ((step->operands[k].flags & OPERAND_ACCUMULATES) && step->operands[k].array->is_real)
+            return true;
+    return step->is_ordered;
+}
+
 // The bytes of a buffer that the operand is about to overwrite.
 static inline char *overwritten_bytes(wf_context *context, const struct operand *target, struct buffer *buffer)
 {
@@ -137,6 +211,9 @@ wf_status weft_step_submit(wf_context *context, struct step *step);
 
 // Runs the step, under the context's tape if it has one.
 wf_status weft_step_run(wf_context *context, struct step *step);
+
+// Runs a recorded step again on the buffers that its storages have now, with no check and no word to the tape.
+wf_status weft_step_repeat(wf_context *context, struct step *step);
 
 // Marks bytes as unreadable, and spoils the context's tape.
 void weft_ruin(wf_array *array, struct range range);

@@ -32,6 +32,7 @@ static wf_status start_run(wf_tape *tape)
 {
     wf_context *context = tape->context;
     context->tape = tape;
+    weft_budget_start(tape);
     for (struct link *link = context->marked.next; link != &context->marked; link = link->next)
         TRY(weft_tape_mark(tape, LINKED(link, struct storage, marked)));
     return WF_OK;
@@ -109,6 +110,7 @@ wf_status wf_tape_end(wf_tape *tape)
             tape->is_spoiled = true;
         }
     }
+    weft_budget_finish("wf_tape_end", tape);
     finish_run(tape);
     return tape_status(tape);
 }
@@ -135,7 +137,8 @@ static void forget_run(wf_context *context, struct slot *slot)
 {
     weft_unpin(context, &slot->first);
     weft_unpin(context, &slot->last);
-    slot->is_marked = slot->is_connected = slot->is_computed = false;
+    slot->is_marked = slot->is_connected = slot->is_computed = slot->is_pinned = false;
+    slot->unsaved = slot->written_at = slot->used_at = 0;
     slot->active = slot->written = slot->kept = NO_RANGE;
 }
 
@@ -147,6 +150,7 @@ void wf_tape_destroy(wf_tape *tape)
     if (context->tape == tape)
         finish_run(tape);
     notify(tape->observers, EVENT_DESTROYING, NULL);
+    int64_t kept = context->kept_bytes;
     // Last first, so that the pool gives the next recording the same blocks in the same order.
     for (struct step *step = tape->last_step, *previous; step; step = previous) {
         previous = step->previous;
@@ -160,6 +164,10 @@ void wf_tape_destroy(wf_tape *tape)
         weft_storage_unreference(context, slot->storage);
         weft_free(context, slot, sizeof *slot);
     }
+    vector_clear(context, &tape->budget.segments);
+    context->pool.is_tight &= !tape->budget.has_dropped;
+    if (context->tape)
+        context->tape->budget.base -= kept - context->kept_bytes;
     weft_tape_drop_bridges(tape);
     list_remove(&tape->link);
     weft_free(context, tape, sizeof *tape);
@@ -229,6 +237,7 @@ static wf_status run_steps(wf_tape *tape)
         for (int k = 0; k < step->operand_count; k++)
             if (step->operands[k].slot->last_step == step)
                 weft_storage_shed(tape->context, step->operands[k].array->storage);
+        TRY(tape_keep_budget(tape, step));
     }
     return WF_OK;
 }
@@ -237,6 +246,7 @@ void weft_tape_forget_run(wf_tape *tape)
 {
     for (struct step *step = tape->last_step; step; step = step->previous)
         weft_step_forget(tape->context, step);
+    weft_drop_segments(tape);
     for (struct slot *slot = tape->slots; slot; slot = slot->next)
         forget_run(tape->context, slot);
 }
@@ -250,7 +260,8 @@ wf_status wf_replay(wf_tape *tape)
     tape->is_replaying = true;
     if (context->remote)
         context->remote->begin_batch(context);
-    run_steps(tape);
+    if (run_steps(tape) == WF_OK)
+        weft_budget_finish("wf_replay", tape);
     if (context->remote)
         context->remote->end_batch(context);
     tape->needs_replay = context->status == WF_OK ? NULL : REPLAY_FAILED;
@@ -275,6 +286,8 @@ wf_tape_statistics wf_tape_stats(const wf_tape *tape)
     uint64_t serial = ++tape->context->serial;
     for (const struct step *step = tape->first_step; step; step = step->next) {
         stats.saved_bytes += step->notes.size;
+        for (const struct entry *entry = step->entries; entry; entry = entry->next_of_step)
+            stats.saved_bytes += tally((struct pin){entry->buffer, 0}, serial);
         for (int k = 0; k < step->operand_count; k++)
             stats.saved_bytes += tally(step->operands[k].saved, serial);
     }

@@ -2,8 +2,24 @@
 #ifndef WEFT_TAPE_TAPE_H
 #define WEFT_TAPE_TAPE_H
 
+#include "tape/budget.h"
 #include "tape/observer.h"
-#include "tape/step.h"
+
+// What the steps after some point do with a storage, as the survey with this serial has found.
+struct outlook {
+    uint64_t serial;
+    struct range wanted, used; // of its present contents, and of its present buffer
+    bool is_changing, has_gradient;
+};
+
+// While steps are repeated, their storages have other buffers.
+struct buffer_loan {
+    bool is_lent;
+    struct buffer *own;
+    struct buffer *borrowed; // an entry's, which the storage has until it is written
+    struct range window;     // to copy then
+    struct slot *next;
+};
 
 // What one tape knows of one storage. Ranges are bytes of the storage.
 struct slot {
@@ -25,10 +41,16 @@ struct slot {
     struct range kept;    // `first` has all of this
     struct pin first;     // the first contents of `changed`
     struct pin last;      // of wrapped memory that changed: what the run left
+    bool is_pinned;       // with no budget, its buffer would be
+    int64_t unsaved;      // the bytes written since an adjoint last needed it
+    int64_t written_at;   // the position of the last step that wrote it, or 0
+    int64_t used_at; // of the last that a repetition would provide it for; 0 if something else has written it since
 
     // In a backward pass.
     struct buffer *gradient; // NULL means zero
     struct range live;       // the gradient is zero outside it
+    struct outlook outlook;
+    struct buffer_loan loan;
 };
 
 struct wf_tape {
@@ -46,6 +68,7 @@ struct wf_tape {
     bool observes;              // some step does
     const char *forbids_replay; // the reason, if there is one
     wf_tape_statistics stats;
+    struct budget budget;
     struct observer *observers;
 
     struct link incoming, outgoing; // copies between contexts that carry a gradient
@@ -101,15 +124,33 @@ void weft_tape_drop_bridges(wf_tape *tape);
 struct activity {
     uint64_t gains; // the operands into which one flows
     bool is_connected;
+    uint64_t needed, used; // by its adjoint, and by a repetition
 };
 
 // Before a recorded step runs: finds what its adjoint must do, and pins what that will read.
 wf_status weft_tape_prepare(wf_tape *tape, struct step *step, struct activity *activity);
 
 // After it has run.
-void weft_tape_commit(struct step *step, const struct activity *activity);
+void weft_tape_commit(wf_tape *tape, struct step *step, const struct activity *activity);
 
-void weft_tape_append(wf_tape *tape, struct step *step);
+// After that, once the step is on the tape.
+static inline wf_status tape_keep_budget(wf_tape *tape, struct step *step)
+{
+    tape->budget.latest = step;
+    return tape->context->kept_bytes - tape->budget.base > tape->budget.alarm ? weft_budget_review(tape) : WF_OK;
+}
+
+// The step is the tape's even if this fails.
+wf_status weft_tape_append(wf_tape *tape, struct step *step);
+
+// Before a storage is written by anything but a step that can be repeated. The slot may be NULL.
+wf_status weft_tape_note_unrecorded_write(wf_tape *tape, struct slot *slot);
+
+// A step keeps this many bytes from the host.
+void weft_tape_note_host_write(wf_tape *tape, int64_t bytes);
+
+// The host is about to write the array directly.
+void weft_tape_note_map(wf_tape *tape, const wf_array *array);
 
 // Before and after a step that runs while the tape is paused.
 wf_status weft_tape_check_paused(wf_tape *tape, struct step *step);

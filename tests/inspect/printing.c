@@ -117,10 +117,34 @@ TEST(bad_choices_are_refused)
         assert_refused(wf_set_print_threads(ctx, choices[k]), WF_ERROR_ARGUMENT, choices[k]);
 }
 
+// The product by 1 needs the sum that the printing launch makes, so that launch is repeated.
+TEST(a_repeated_launch_prints_nothing)
+{
+    enum { STEPS = 12 };
+    wf_array *x = marked(filled(WF_SHAPE(1, 3), 1)), *loss = zeros(1), *sum = wf_zeros(ctx, WF_F64, WF_SHAPE(1, 3));
+    wf_array *first = flat(x), *seen = zeros(1);
+    wf_set_print_threads(ctx, "(0, 0)");
+    wf_tape *tape = wf_tape_begin(ctx, &(wf_tape_options){.memory_budget = 1000});
+    char expected[512] = "";
+    for (int t = 1; t <= STEPS; t++) {
+        char line[32];
+        snprintf(line, sizeof line, "(0, 0) has %d\n", t);
+        wf_axpy(sum, 1, x);
+        assert_prints(show_threads(ctx, WF_SHAPE(1, 3), sum, 0, seen), line);
+        multiply_by(ctx, WF_SHAPE(1), first, seen);
+        snprintf(strchr(expected, '\0'), 32, "adj: (0, 0) has %d\n", 20 * (STEPS + 1 - t));
+    }
+    wf_copy(loss, seen);
+    wf_tape_end(tape);
+    assert_prints(wf_backward(tape, loss), expected);
+    assert_true(wf_tape_stats(tape).repeated > STEPS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_CONTEXT(every_type_is_printed),
+        IN_CONTEXT(a_repeated_launch_prints_nothing),
         IN_CONTEXT(printf_agrees_with_the_c_library),
         IN_CONTEXT(lines_come_in_thread_order_from_any_number_of_workers),
         IN_CONTEXT(adjoints_come_once_and_last_launch_first),

@@ -374,6 +374,16 @@ TEST(a_jacobian_check_names_the_row_and_the_launch)
     assert_values(DOUBLES(report.row, report.reference, report.loss), 1, 10, 25);
 }
 
+static int open_with_no_room(void **state)
+{
+    setenv("WEFT_TAPE_ROOM", "1", 1);
+    int failure = open_context(state);
+    unsetenv("WEFT_TAPE_ROOM");
+    return failure;
+}
+
+#define WITH_NO_ROOM(name) {#name "_with_no_room", name, open_with_no_room, close_context, NULL}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -384,6 +394,9 @@ int main(void)
         IN_CONTEXT(an_infinite_slope_is_a_kink),
         IN_CONTEXT(the_conventions_at_kinks_and_ties_agree),
         IN_CONTEXT(narrow_types_slots_and_the_library_agree),
+        WITH_NO_ROOM(narrow_types_slots_and_the_library_agree),
+        WITH_NO_ROOM(slots_are_followed_in_a_launch_without_an_adjoint),
+        WITH_NO_ROOM(inputs_that_adjoints_kept_may_have_changed_since),
         IN_CONTEXT(slots_are_followed_in_a_launch_without_an_adjoint),
         IN_CONTEXT(it_starts_from_the_first_contents_and_changes_nothing),
         IN_CONTEXT(the_first_launch_at_fault_is_named_however_little_it_weighs),

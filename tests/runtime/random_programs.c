@@ -1,5 +1,6 @@
 // Random programs of overwrites through random views, against a plain model that carries one tangent forwards. Several
-// tapes are alive at once, and each is differentiated only after everything has been overwritten again.
+// tapes are alive at once, and each is differentiated only after everything has been overwritten again. Longer
+// ones run with and without room for what they save, and must give the same bits.
 #include "fixture.h"
 
 enum { SIZE = 144, ARRAYS = 3, TAPES = 3 };
@@ -10,6 +11,9 @@ struct dual {
 
 struct world {
     uint64_t seed;
+    int most_steps;
+    double gradients[TAPES][SIZE];
+    int64_t repeated;
     wf_array *arrays[ARRAYS];
     struct dual model[ARRAYS][SIZE];
     double memory[ARRAYS][2 * SIZE];
@@ -200,7 +204,7 @@ static void record(struct world *world, int t, struct recording *recording)
         recording->direction[i] = world->model[0][i].tangent[t] = number(world);
     }
     recording->tape = wf_tape_begin(ctx, NULL);
-    for (int steps = roll(world, 9); steps >= 0; steps--)
+    for (int steps = roll(world, world->most_steps); steps >= 0; steps--)
         act(world);
     wf_tape_end(recording->tape);
     recording->slope = recording->scale = 0;
@@ -217,45 +221,74 @@ static void record(struct world *world, int t, struct recording *recording)
         act(world);
 }
 
-static void run_program(int seed)
+static struct world present;
+
+static void run_program(int seed, int most_steps)
 {
-    static struct world world;
     struct recording recordings[TAPES];
-    world = (struct world){.seed = (uint64_t)seed * 0x9E3779B97F4A7C15U};
-    create_arrays(&world);
+    present = (struct world){.seed = (uint64_t)seed * 0x9E3779B97F4A7C15U, .most_steps = most_steps};
+    create_arrays(&present);
     for (int t = 0; t < TAPES; t++)
-        record(&world, t, &recordings[t]);
-    for (int turn = 0, first = roll(&world, TAPES); turn < TAPES; turn++) {
+        record(&present, t, &recordings[t]);
+    for (int turn = 0, first = roll(&present, TAPES); turn < TAPES; turn++) {
         struct recording *recording = &recordings[(first + turn) % TAPES];
-        double gradient[SIZE], slope = 0;
+        double *gradient = present.gradients[turn], slope = 0;
         if (wf_vjp(recording->tape, recording->seeds, ARRAYS, false) != WF_OK && recording->scale == 0) {
             assert_refused(0, WF_ERROR_TAPE, "depend on no array");
             continue;
         }
-        assert_ok(wf_read(wf_grad(world.arrays[0]), gradient, sizeof gradient));
+        assert_ok(wf_read(wf_grad(present.arrays[0]), gradient, sizeof *present.gradients));
+        present.repeated += wf_tape_stats(recording->tape).repeated;
         for (int i = 0; i < SIZE; i++)
             slope += gradient[i] * recording->direction[i];
         if (!(fabs(slope - recording->slope) <= 1e-10 * (1 + recording->scale)))
             fail_msg("seed %d: the slope is %.17g, not %.17g", seed, slope, recording->slope);
-        check_model(&world);
+        check_model(&present);
         wf_tape_destroy(recording->tape);
-        act(&world);
+        act(&present);
     }
+}
+
+static long program_count(void)
+{
+    const char *wanted = getenv("WEFT_RANDOM_PROGRAMS");
+    return wanted ? strtol(wanted, NULL, 10) : on_gpu() ? 100 : 1000;
+}
+
+static void run_with_room(int seed, int most_steps, const char *room)
+{
+    setenv("WEFT_TAPE_ROOM", room, 1);
+    assert_false(close_context(NULL) || open_context(NULL));
+    run_program(seed, most_steps);
 }
 
 TEST(values_and_gradients_match_the_model)
 {
-    const char *wanted = getenv("WEFT_RANDOM_PROGRAMS");
-    for (int seed = 0; seed < (wanted ? strtol(wanted, NULL, 10) : on_gpu() ? 100 : 1000); seed++) {
-        run_program(seed);
-        assert_false(close_context(NULL) || open_context(NULL));
+    for (int seed = 0; seed < program_count(); seed++)
+        run_with_room(seed, 9, "0");
+}
+
+TEST(a_tight_budget_changes_no_bit)
+{
+    static const char *const rooms[] = {"1", "5000", "9000", "16000"};
+    static double roomy[TAPES][SIZE];
+    long repeating = 0, count = program_count() / 8;
+    for (int seed = 0; seed < count; seed++) {
+        run_with_room(seed, 30, "0");
+        memcpy(roomy, present.gradients, sizeof roomy);
+        run_with_room(seed, 30, rooms[seed % COUNT(rooms)]);
+        repeating += present.repeated > 0;
+        if (!on_gpu())
+            assert_memory_equal(roomy, present.gradients, sizeof roomy);
     }
+    assert_true(repeating > count / 2);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_CONTEXT(values_and_gradients_match_the_model),
+        IN_CONTEXT(a_tight_budget_changes_no_bit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -277,6 +277,7 @@ static CUresult MemFree(CUdeviceptr pointer)
     return CUDA_SUCCESS;
 }
 
+ANSWER(MemGetInfo, *unused = (*total = MEMORY_BYTES) - used_bytes, size_t *unused, size_t *total)
 ANSWER(MemAlloc, return allocate(pointer, (struct block){NULL, size, DEVICE}), CUdeviceptr *pointer, size_t size)
 ANSWER(MemAllocManaged, return allocate(pointer, (struct block){NULL, size, MANAGED}), CUdeviceptr *pointer,
        size_t size, unsigned flags)

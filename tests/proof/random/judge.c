@@ -4,6 +4,8 @@
 #include "session.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <weft/check.h>
 
@@ -135,6 +137,21 @@ static void try_fast_path(trial *self)
     expect_same_gradients(self, "after the arrays were overwritten");
 }
 
+static void try_tight_budget(trial *self)
+{
+    if (self->program->takes_slots) {
+        compare_with_reference(self);
+        find_gradients(self, gradients);
+    }
+    expect_same_gradients(self, "under a tight budget");
+    self->finding.has_repeated = wf_tape_stats(self->session.tape).repeated > 0;
+    compare_values(self);
+    restore_arrays(&self->session);
+    wf_replay(self->session.tape);
+    spoil_arrays(&self->session);
+    expect_same_gradients(self, "under a tight budget, after a replay and overwrites");
+}
+
 // Slots may be taken in another order, and rounding may differ, so a difference only calls for the reference.
 static void try_general_path(trial *self)
 {
@@ -154,10 +171,15 @@ finding judge(const program *self, precision precision)
         void (*compare)(trial *);
     } runs[] = {{"unrecorded", "fast", compare_values},
                 {"on the fast path", "fast", try_fast_path},
+                {"under a tight budget", "fast", try_tight_budget},
                 {"on the general path", "general", try_general_path}};
     trial trial = {.program = self, .tolerance = precision == PRECISION_DOUBLE ? 1e-10 : 1e-4};
     for (int k = 0; k < COUNT(runs) && !trial.finding.fault[0]; k++) {
         trial.stage = runs[k].stage;
+        char room[16];
+        snprintf(room, sizeof room, "%d",
+                 runs[k].compare == try_tight_budget ? 1 + self->step_count % 4 * 3 * self->scalar_count : 0);
+        setenv("WEFT_TAPE_ROOM", room, 1);
         run_session(&trial.session, self, runs[k].path, k > 0);
         runs[k].compare(&trial);
         close_session(&trial.session);

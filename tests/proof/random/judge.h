@@ -8,6 +8,7 @@ typedef struct finding {
     char fault[1200];  // empty if there is none
     bool is_undecided; // rounding, the order of threads or a kink hides whether some result is right
     bool has_gradient; // from an adjoint of one of the random kernels, or at least not just from the loss's weights
+    bool has_repeated; // some launch, under a tight budget
 } finding;
 
 // Whether its values stay in a range where they can be compared.

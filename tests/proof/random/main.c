@@ -23,7 +23,7 @@ typedef struct instruction_set {
 static struct {
     long first, count, programs;
     const char *const *compiler;
-    int run, undecided, with_gradient, faults;
+    int run, undecided, with_gradient, with_repeats, faults;
 } job;
 
 static void write_batch(kernel *kernels, uint64_t *seed, precision precision)
@@ -84,6 +84,7 @@ static bool run_programs(const kernel *kernels, uint64_t *seed, precision precis
         job.run++;
         job.undecided += result.is_undecided;
         job.with_gradient += result.has_gradient;
+        job.with_repeats += result.has_repeated;
         if (result.fault[0]) {
             report(&next, precision);
             return false;
@@ -128,7 +129,7 @@ static void random_programs_have_the_right_values_and_gradients(void **state)
     printf("%ld kernels, %d programs, %d with a gradient through their steps, %d undecided, %d faults\n",
            job.count * KERNELS, job.run, job.with_gradient, job.undecided, job.faults);
     assert_int_equal(job.faults, 0);
-    assert_true(job.with_gradient > job.run / 2 && job.undecided < job.run / 10);
+    assert_true(job.with_gradient > job.run / 2 && job.with_repeats > job.run / 4 && job.undecided < job.run / 10);
     assert_int_equal(remove_folder(state), 0);
 }
 
