@@ -6,7 +6,7 @@
 
 int main(int argc, char **argv)
 {
-    const workload *w = argc == 3 ? find_workload(argv[1]) : NULL;
+    const workload *w = argc == 3 ? find_workload(workloads, argv[1]) : NULL;
     if (!w) {
         fputs("usage: check_workload WORKLOAD FOLDER, after `reference.py WORKLOAD SIZE FOLDER`\n", stderr);
         return 2;

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import cases
 import reference
-from rivals import PACKAGES
+from rivals import PACKAGES, has_port
 
 HERE = Path(__file__).resolve().parent
 WEFT = "weft"
@@ -63,7 +63,7 @@ def measure_case(args: argparse.Namespace, workload: str, size: str) -> dict[str
     replay = ["--replay"] if args.device == "cuda" else []  # a graph, as JAX and Warp have
     folder = reference.cached(workload, size)
     outcomes = {WEFT: measure([args.weft, workload, str(folder), *device, *replay], WEFT_TOLERANCE)}
-    for rival in args.rivals:
+    for rival in (rival for rival in args.rivals if has_port(rival, workload)):
         command = [sys.executable, str(HERE / "time_rival.py"), rival, workload, size, *device]
         outcomes[rival] = measure(command, RIVAL_TOLERANCE)
     return outcomes

@@ -21,6 +21,12 @@ typedef struct options {
     bool forward_only, replays;
 } options;
 
+static void list_names(const workload *const *list)
+{
+    for (; *list; list++)
+        fprintf(stderr, " %s", (*list)->name);
+}
+
 static bool usage(void)
 {
     fputs("usage: time_weft WORKLOAD FOLDER [--threads N] [--forward] [--replay] [--seconds S] [--device NAME]\n"
@@ -30,8 +36,8 @@ static bool usage(void)
           "  --seconds  how long to keep repeating it (1)\n"
           "  WORKLOAD   one of",
           stderr);
-    for (const workload *const *w = workloads; *w; w++)
-        fprintf(stderr, " %s", (*w)->name);
+    list_names(workloads);
+    list_names(shapes);
     fputs("\n", stderr);
     return false;
 }
@@ -61,7 +67,8 @@ static bool parse(int argc, char **argv, options *o)
     }
     if (argc - optind != 2)
         return usage();
-    o->workload = find_workload(argv[optind]);
+    o->workload = find_workload(workloads, argv[optind]);
+    o->workload = o->workload ? o->workload : find_workload(shapes, argv[optind]);
     o->folder = argv[optind + 1];
     return o->workload || usage();
 }
@@ -128,17 +135,19 @@ static double peak_megabytes(void)
     return kilobytes / 1024;
 }
 
-// The relative L2 distance of an array of floats from a file of doubles. Infinite if it cannot be had.
+// The relative L2 distance of an array of floats or doubles from a file of doubles. Infinite if it cannot be had.
 static double relative_error(wf_context *ctx, wf_array *array, const char *name, const char *folder)
 {
     wf_array *reference = scene_load_file(ctx, WF_F64, name, folder);
     size_t count = wf_array_count(reference);
-    float *got = calloc(count + 1, sizeof *got);
+    bool is_double = array && wf_array_dtype(array)->scalar == WF_SCALAR_F64;
+    void *got = calloc(count + 1, sizeof(double));
     double *want = calloc(count + 1, sizeof *want), error = 0, norm = 0;
-    bool is_read = got && want && wf_read(array, got, count * sizeof *got) == WF_OK &&
+    bool is_read = got && want && wf_read(array, got, count * (is_double ? sizeof(double) : sizeof(float))) == WF_OK &&
                    wf_read(reference, want, count * sizeof *want) == WF_OK;
     for (size_t k = 0; is_read && k < count; k++) {
-        error += (got[k] - want[k]) * (got[k] - want[k]);
+        double miss = (is_double ? ((double *)got)[k] : ((float *)got)[k]) - want[k];
+        error += miss * miss;
         norm += want[k] * want[k];
     }
     free(got);

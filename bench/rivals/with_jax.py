@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 from jax.ad_checkpoint import checkpoint_name
 
-from cases import Case, Prepared
+from cases import Case, Prepared, lattice
 
 Simulation = Callable[[Case], Array]
 Vector = list[Array]  # one array to a component, which XLA vectorises best
@@ -212,3 +212,128 @@ def rollout(c: Case) -> Array:
     step = jax.checkpoint(step, prevent_cse=False, policy=lambda op, *_, **__: op in (lax.sin_p, lax.cos_p))
     state, _ = lax.scan(step, [zero, zero, c["first_angle"], zero, zero], c["force"])
     return state[-1].sum()
+
+
+def lerp(a: Array, b: Array, t: Array) -> Array:
+    return a + (b - a) * t
+
+
+def heat(c: Case) -> Array:
+    def around(field: Array) -> list[Array]:
+        """The inner points, then their six neighbours."""
+        shifts = np.concatenate([[(0, 0, 0)], np.eye(3, dtype=int), -np.eye(3, dtype=int)])
+        return [lax.slice(field, 1 + shift, c["n"] - 1 + shift) for shift in shifts]
+
+    centre, *others = around(c["conductivity"])
+
+    def step(u: Array) -> tuple[Array]:
+        here, *neighbours = around(u)
+        inflow = dot([centre + other for other in others], [q - here for q in neighbours])
+        return (u + jnp.pad(0.5 * c["dt"] * inflow, 1),)
+
+    return misfit(*simulate(step, c["steps"], c["u"]), c["target"])
+
+
+def smoke(c: Case) -> Array:
+    """The wind is steady, so the places and the weights are worked out once."""
+    n, back = c["n"], -c["dt"] * c["wind"].reshape(-1, 2).T
+    cells = jnp.floor(back)
+    (i, j), (s, t) = (jnp.indices((n, n)).reshape(2, -1) + cells.astype(jnp.int32)) % n, back - cells
+    corners = [row * n + column for row in (i, (i + 1) % n) for column in (j, (j + 1) % n)]
+
+    def step(density: Array) -> tuple[Array]:
+        q = [take(density, corner) for corner in corners]
+        return (lerp(lerp(q[0], q[1], t), lerp(q[2], q[3], t), s),)
+
+    return misfit(*simulate(step, c["steps"], c["density"].ravel()), c["target"].ravel())
+
+
+def graph(c: Case) -> Array:
+    """One element to an edge."""
+    owner = np.repeat(np.arange(len(c["phase"]), dtype=np.int32), np.diff(c["start"]))
+    owner, neighbour = lax.optimization_barrier((owner, c["neighbour"]))
+
+    def step(phase: Array) -> tuple[Array]:
+        pull = c["coupling"] * jnp.sin(take(phase, neighbour) - take(phase, owner))
+        return (phase + c["dt"] * add(c["frequency"], owner, pull),)
+
+    return misfit(*simulate(step, c["steps"], c["phase"], recompute=False), c["target"])
+
+
+def march(c: Case) -> Array:
+    """Every ray takes all the samples that the longest can need, and those past its end count for nothing."""
+    n, density = c["n"], c["density"].ravel()
+    distances = jnp.arange(n + n // 8, dtype=density.dtype)[:, None]
+    p = [start + distances * along for start, along in zip(c["origin"].T, c["direction"].T, strict=True)]
+    is_inside = (p[0] < n - 1) & (p[1] >= 0) & (p[1] < n - 1) & (p[2] >= 0) & (p[2] < n - 1)
+    i, j, k = cell = [q.astype(jnp.int32) for q in p]
+    first = jnp.where(is_inside, (i * n + j) * n + k, 0)
+    values = [take(density, first + offset) for offset in lattice(2, 2, 2) @ (n * n, n, 1)]
+    for q, whole in zip(p[::-1], cell[::-1], strict=True):
+        values = [lerp(a, b, q - whole) for a, b in zip(values[::2], values[1::2], strict=True)]
+
+    def step(state: Vector, sample: Vector) -> tuple[Vector, None]:
+        (transmittance, radiance), (opacity, light) = state, sample
+        absorbed = jnp.where(transmittance > 0.01, transmittance * opacity, 0)
+        return [transmittance - absorbed, radiance + absorbed * light], None
+
+    zero = jnp.zeros_like(c["target"])
+    (_, radiance), _ = lax.scan(step, [zero + 1, zero], [jnp.where(is_inside, 1 - jnp.exp(-values[0]), 0), p[1] / n])
+    return misfit(radiance, c["target"])
+
+
+def neural(c: Case) -> Array:
+    hidden = jnp.tanh(c["w1"] @ c["x"].T + c["b1"][:, None])
+    return misfit(c["w3"] @ jnp.tanh(c["w2"] @ hidden + c["b2"][:, None]), c["target"])
+
+
+def seismic(c: Case) -> Array:
+    c2, sponge = c["speed"][1:-1, 1:-1] ** 2, c["sponge"][1:-1, 1:-1]
+
+    def step(state: Vector, source: Array) -> tuple[Vector, Array]:
+        prev, u = state
+        here = u[1:-1, 1:-1]
+        laplacian = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - 4 * here
+        new = jnp.pad(here + sponge * (here - prev[1:-1, 1:-1]) + c2 * laplacian, 1)
+        new = add(new, (c["row"], c["column"]), source)
+        return [u, new], take(new, tuple(c["receivers"].T))
+
+    _, traces = lax.scan(step, [jnp.zeros_like(c["speed"])] * 2, c["wavelet"])
+    return misfit(traces, c["target"])
+
+
+def dose(c: Case) -> Array:
+    """The paths do not depend on the dose, so one scatter serves all steps."""
+    n, turn, drag = c["n"], c["turn"], c["drag"]
+
+    def step(state: Matrix, _: None) -> tuple[Matrix, Vector]:
+        x, v = state
+        v = [v[0] - turn * v[1] - drag * v[0], v[1] + turn * v[0] - drag * v[1]]
+        x = advance(x, v, 1)
+        return [x, v], [*x, drag * dot(v, v)]
+
+    _, (x, y, energy) = lax.scan(step, [list(c["x"].T), list(c["v"].T)], length=c["steps"])
+    i, j = x.astype(jnp.int32), y.astype(jnp.int32)
+    s, t = x - i, y - j
+    shares = jnp.stack([energy * a * b for a in (1 - s, s) for b in (1 - t, t)], -1)
+    cells = (i * n + j)[..., None] + np.array([0, 1, n, n + 1], np.int32)
+    return misfit(add(jnp.zeros(n * n, x.dtype), cells, shares), c["target"].ravel())
+
+
+def film(c: Case) -> Array:
+    corners = list(c["triangles"].T)
+
+    def cross(a: Vector, b: Vector) -> Vector:
+        return [a[k - 2] * b[k - 1] - a[k - 1] * b[k - 2] for k in range(3)]
+
+    def step(x: Array) -> tuple[Array]:
+        p = [take(x, corner) for corner in corners]
+        edges = [jnp.unstack(p[k - 2] - p[k - 1], axis=1) for k in range(3)]  # each faces its corner
+        normal = cross(edges[1], edges[2])
+        scale = 0.5 * c["tension"] * lax.rsqrt(dot(normal, normal))
+        f = jnp.zeros_like(x)
+        for corner, edge in zip(corners, edges, strict=True):
+            f = add(f, corner, jnp.stack(cross([q * scale for q in normal], edge), 1))
+        return (x + c["mobility"][:, None] * f,)
+
+    return misfit(*simulate(step, c["steps"], c["x"]), c["target"])

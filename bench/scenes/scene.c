@@ -6,6 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+const workload *find_workload(const workload *const *list, const char *name)
+{
+    while (*list && strcmp((*list)->name, name) != 0)
+        list++;
+    return *list;
+}
+
 static scene_entry *entry_for(scene *s, const char *name, bool is_input)
 {
     for (int k = 0; k < s->entry_count; k++)
@@ -45,6 +52,11 @@ float scene_real(scene *s, const char *name)
     return number_for(s, name, WF_F32)->number.real;
 }
 
+double scene_double(scene *s, const char *name)
+{
+    return number_for(s, name, WF_F64)->number.wide;
+}
+
 wf_array *scene_scratch(scene *s, const char *name, wf_dtype dtype, wf_shape shape)
 {
     scene_entry *entry = entry_for(s, name, false);
@@ -69,7 +81,7 @@ void scene_simulate(scene *s)
 
 scene scene_open(wf_context *ctx, const workload *w, scene_loader *load, const void *source)
 {
-    scene s = {.ctx = ctx, .workload = w, .loss = wf_zeros(ctx, WF_F32, WF_SHAPE(1)), .load = load, .source = source};
+    scene s = {.ctx = ctx, .workload = w, .loss = wf_zeros(ctx, w->real, WF_SHAPE(1)), .load = load, .source = source};
     scene_simulate(&s);
     for (const char *const *name = w->gradients; *name; name++)
         wf_require_grad(entry_for(&s, *name, true)->array);

@@ -4,7 +4,7 @@
 
 #include <weft/weft.h>
 
-enum { SCENE_MAX_GRADIENTS = 4, SCENE_MAX_ENTRIES = 32 };
+enum { SCENE_MAX_GRADIENTS = 5, SCENE_MAX_ENTRIES = 32 };
 
 typedef struct scene scene;
 
@@ -13,13 +13,16 @@ typedef struct workload {
     // Goes from the inputs to `scene.loss`, and leaves the inputs unchanged.
     void (*simulate)(scene *s);
     const char *gradients[SCENE_MAX_GRADIENTS + 1]; // the inputs to differentiate by, then NULL
+    wf_dtype real;                                  // of the loss
 } workload;
 
-// Every workload, then NULL.
+// Those in workloads/, which the tests also run, then NULL.
 extern const workload *const workloads[];
+// Those in shapes/, then NULL. They are in a library of their own.
+extern const workload *const shapes[];
 
 // NULL if there is none of that name.
-const workload *find_workload(const char *name);
+const workload *find_workload(const workload *const *list, const char *name);
 
 // Makes the array of the input called `name`. A number is an array of one element.
 typedef wf_array *scene_loader(wf_context *ctx, wf_dtype dtype, const char *name, const void *source);
@@ -34,6 +37,7 @@ typedef struct scene_entry {
     union {
         int integer;
         float real;
+        double wide;
     } number;
 } scene_entry;
 
@@ -63,6 +67,7 @@ wf_array *scene_gradient(scene *s, int index);
 wf_array *scene_input(scene *s, const char *name, wf_dtype dtype);
 int scene_integer(scene *s, const char *name);
 float scene_real(scene *s, const char *name);
+double scene_double(scene *s, const char *name);
 wf_array *scene_scratch(scene *s, const char *name, wf_dtype dtype, wf_shape shape);
 
 // A copy, made now, of an input that the simulation will update in place.

@@ -7,7 +7,6 @@
 #include "nbody.wf.h"
 #include "rollout.wf.h"
 #include "wave.wf.h"
-#include <string.h>
 
 static void simulate_wave(scene *s)
 {
@@ -102,19 +101,11 @@ static void simulate_rollout(scene *s)
 }
 
 const workload *const workloads[] = {
-    &(const workload){"wave", simulate_wave, {"c2"}},
-    &(const workload){"cloth", simulate_cloth, {"v", "rest"}},
-    &(const workload){"nbody", simulate_nbody, {"v", "mass"}},
-    &(const workload){"fem", simulate_fem, {"v", "mu"}},
-    &(const workload){"mpm", simulate_mpm, {"v"}},
-    &(const workload){"rollout", simulate_rollout, {"force"}},
+    &(const workload){"wave", simulate_wave, {"c2"}, WF_F32},
+    &(const workload){"cloth", simulate_cloth, {"v", "rest"}, WF_F32},
+    &(const workload){"nbody", simulate_nbody, {"v", "mass"}, WF_F32},
+    &(const workload){"fem", simulate_fem, {"v", "mu"}, WF_F32},
+    &(const workload){"mpm", simulate_mpm, {"v"}, WF_F32},
+    &(const workload){"rollout", simulate_rollout, {"force"}, WF_F32},
     NULL,
 };
-
-const workload *find_workload(const char *name)
-{
-    const workload *const *w = workloads;
-    while (*w && strcmp((*w)->name, name) != 0)
-        w++;
-    return *w;
-}

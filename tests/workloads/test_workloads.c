@@ -97,7 +97,7 @@ static expectation expect(const reference *r, problem *p, const outcome *sample)
             double *direction = e.directions[g][d] = test_calloc(sample->counts[g], sizeof *direction);
             for (size_t k = 0; k < sample->counts[g]; k++)
                 direction[k] = d == 0 ? sample->gradients[g][k] / norm : copysign(1, uniform(p, -1, 1));
-            e.slopes[g][d] = central_difference(r, p, find_workload(r->workload)->gradients[g], direction);
+            e.slopes[g][d] = central_difference(r, p, find_workload(workloads, r->workload)->gradients[g], direction);
         }
     }
     return e;
@@ -168,7 +168,7 @@ static void check(const reference *r, bool is_large)
     for (size_t k = 0; k < sizeof thread_counts / sizeof *thread_counts; k++) {
         wf_context *ctx = wf_context_create(NULL);
         wf_set_threads(ctx, thread_counts[k]);
-        scene s = scene_open(ctx, find_workload(r->workload), load_table, &p);
+        scene s = scene_open(ctx, find_workload(workloads, r->workload), load_table, &p);
         outcome first = evaluate(&s);
         if (k == 0)
             e = expect(r, &p, &first);
