@@ -4,13 +4,16 @@ add_library(scenes STATIC scenes/scene.c scenes/workloads.c)
 target_include_directories(scenes PUBLIC scenes)
 weft_add_kernels(scenes ${kernels} INSTRUCTION_SETS ${WEFT_TESTED_SETS})
 
+# No test runs the shapes, so an ordinary build only translates them, which gives the linter their headers.
 if(NOT WEFT_SANITIZE)
   file(GLOB kernels CONFIGURE_DEPENDS shapes/*.wf.c)
-  add_library(shapes STATIC scenes/shapes.c)
+  add_library(shapes STATIC EXCLUDE_FROM_ALL scenes/shapes.c)
   target_link_libraries(shapes PUBLIC scenes)
   weft_add_kernels(shapes ${kernels})
+  list(TRANSFORM kernels REPLACE ".*/(.*)c$" "${CMAKE_CURRENT_BINARY_DIR}/shapes.weft/\\1h" OUTPUT_VARIABLE headers)
+  add_custom_target(shapes_translated ALL DEPENDS ${headers})
 
-  add_executable(time_weft time_weft.c)
+  add_executable(time_weft EXCLUDE_FROM_ALL time_weft.c)
   target_compile_definitions(time_weft PRIVATE WEFT_VERSION="${Weft_VERSION}")
   target_link_libraries(time_weft PRIVATE shapes)
 endif()
