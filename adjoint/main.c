@@ -6,6 +6,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
+#include <libgen.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@ typedef struct job {
     arena memory;
     front_options front;
     const char *folder, *dump;
+    bool prints_adjoints, remarks, writes_files;
     const char *stem; // the file's name, less ".wf.c"
 } job;
 
@@ -37,9 +39,11 @@ static _Noreturn void show_usage(FILE *out, int status)
             "usage: weftc [options] NAME.wf.c\n"
             "Writes NAME.wf.h, NAME.wf.host.c, NAME.wf.cpu.c and NAME.wf.cu.\n\n"
             "  -o DIR          where to write them (default: the current folder)\n"
-            "  -I DIR          look for headers in DIR; Weft's own must be found this way\n"
+            "  -I DIR          look for headers in DIR, before those that were installed with weftc\n"
             "  -D NAME[=VALUE] define a macro\n"
             "  --depfile FILE  list the headers that were read, for make or ninja\n"
+            "  --print-adjoint print each kernel's adjoint as scalar C\n"
+            "  --remarks       list the lines that take a slow path; these two write files only with -o\n"
             "  --dump=PASS     print the IR after one of: %s\n"
             "  --help, --version\n",
             pass_names);
@@ -65,10 +69,22 @@ static void name_outputs(job *self)
     self->front.depfile_target = arena_format(&self->memory, "%s/%s.wf.h", self->folder, self->stem);
 }
 
+// They are looked at last, and are not there in a build folder.
+static void add_installed_headers(job *self)
+{
+    char *program = realpath("/proc/self/exe", NULL);
+    if (program)
+        LIST_ADD(&self->memory, self->front.compiler_flags,
+                 arena_format(&self->memory, "-I%s/" WEFT_HEADERS_FROM_PROGRAM, dirname(program)));
+    free(program);
+}
+
 static void read_options(job *self, int count, char **arguments)
 {
     static const struct option long_options[] = {{"depfile", required_argument, NULL, 'f'},
                                                  {"dump", required_argument, NULL, 'd'},
+                                                 {"print-adjoint", no_argument, NULL, 'a'},
+                                                 {"remarks", no_argument, NULL, 'r'},
                                                  {"help", no_argument, NULL, 'h'},
                                                  {"version", no_argument, NULL, 'v'},
                                                  {0}};
@@ -77,6 +93,9 @@ static void read_options(job *self, int count, char **arguments)
             LIST_ADD(&self->memory, self->front.compiler_flags, arena_format(&self->memory, "-%c%s", option, optarg));
         } else if (option == 'o') {
             self->folder = optarg;
+            self->writes_files = true;
+        } else if (option == 'a' || option == 'r') {
+            *(option == 'a' ? &self->prints_adjoints : &self->remarks) = true;
         } else if (option == 'f') {
             self->front.depfile = optarg;
         } else if (option == 'd') {
@@ -93,14 +112,14 @@ static void read_options(job *self, int count, char **arguments)
     if (self->dump &&
         !strstr(arena_format(&self->memory, " %s ", pass_names), arena_format(&self->memory, " %s ", self->dump)))
         refuse("--dump takes one of: ", pass_names);
+    self->writes_files |= !self->prints_adjoints && !self->remarks;
+    add_installed_headers(self);
     self->front.path = arguments[optind];
     name_outputs(self);
 }
 
-static void save(job *self, output *file)
+static void save(job *self, const output *file)
 {
-    if (fclose(file->stream) != 0)
-        refuse("out of memory", "");
     const char *path = arena_format(&self->memory, "%s/%s%s", self->folder, self->stem, file->suffix);
     FILE *out = fopen(path, "wb");
     bool written = out && fwrite(file->text, 1, file->length, out) == file->length;
@@ -109,7 +128,6 @@ static void save(job *self, output *file)
         remove(path);
         refuse(message, "");
     }
-    free(file->text);
 }
 
 static void *run(void *argument)
@@ -127,14 +145,25 @@ static void *run(void *argument)
     emit_host_preamble(files[HOST].stream, self->stem);
     emit_cpu_preamble(files[CPU].stream);
     emit_cuda_preamble(files[CUDA].stream, files[HOST].stream, self->stem);
+    if (self->prints_adjoints)
+        emit_readable_preamble(stdout, kernels, self->stem);
     for (int k = 0; k < kernels.count; k++) {
         compiled_kernel compiled = compile_kernel(kernels.items[k], self->dump);
+        if (self->prints_adjoints)
+            emit_readable(stdout, &compiled);
+        if (self->remarks)
+            emit_remarks(stderr, &compiled);
         emit_cuda(files[CUDA].stream, files[HOST].stream, &compiled);
         emit_host(files[HOST].stream, &compiled);
         emit_cpu(files[CPU].stream, &compiled);
     }
-    for (int k = 0; k < FILE_COUNT; k++)
-        save(self, &files[k]);
+    for (int k = 0; k < FILE_COUNT; k++) {
+        if (fclose(files[k].stream) != 0)
+            refuse("out of memory", "");
+        if (self->writes_files)
+            save(self, &files[k]);
+        free(files[k].text);
+    }
     return NULL;
 }
 

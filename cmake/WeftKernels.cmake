@@ -56,7 +56,7 @@ endfunction()
 
 # Adds a generated C file to the target. These options come after the target's own, and so win.
 function(_weft_compile target file)
-  set(options ${WEFT_FLAGS})
+  set(options ${WEFT_FLAGS} $<$<CONFIG:Debug>:-O0>)
   if(NOT CMAKE_PROJECT_NAME STREQUAL "Weft")
     list(APPEND options -w) # a project's own warnings are about the code that it wrote
   endif()

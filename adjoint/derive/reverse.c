@@ -92,6 +92,8 @@ static ir_memory *twin(reverser *self, ir_memory **twins, const ir_memory *memor
 {
     ir_memory description = *memory;
     description.space = memory->space == IR_LOCAL ? IR_LOCAL : space;
+    if (!twins[memory->id] && memory->space == IR_LOCAL && memory->name)
+        description.name = arena_format(self->copier.builder.arena, "adj_%s", memory->name);
     if (!twins[memory->id])
         twins[memory->id] = ir_add_memory(self->copier.builder.function->kernel, description);
     return twins[memory->id];

@@ -81,9 +81,8 @@ static void emit_threads(emitter *self)
     close_block(self);
 }
 
-// Returns how many vectors it runs together.
-static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role,
-                         bool general)
+emitter begin_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role,
+                       bool general)
 {
     const ir_kernel *kernel = compiled->kernel;
     bool is_forward = function == compiled->forward;
@@ -103,6 +102,15 @@ static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_fu
                     .mask = "active",
                     .position = kernel->position};
     self.parts = choose_parts(&self);
+    return self;
+}
+
+// Returns how many vectors it runs together.
+static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role,
+                         bool general)
+{
+    const ir_kernel *kernel = compiled->kernel;
+    emitter self = begin_function(out, compiled, function, role, general);
     find_windows(&self);
     find_streams(&self);
     fputc('\n', out);

@@ -18,4 +18,9 @@ void emit_cpu(FILE *out, const compiled_kernel *compiled);
 void emit_cuda_preamble(FILE *out, FILE *host, const char *stem);
 void emit_cuda(FILE *out, FILE *host, const compiled_kernel *compiled);
 
+// For people: adjoints as scalar C, and what is slow on the CPU.
+void emit_readable_preamble(FILE *out, ir_kernels kernels, const char *stem);
+void emit_readable(FILE *out, const compiled_kernel *compiled);
+void emit_remarks(FILE *out, const compiled_kernel *compiled);
+
 #endif

@@ -37,7 +37,10 @@ typedef struct emitter {
     const struct window **window_of; // by instruction
 } emitter;
 
-#define TEXT(self, ...) arena_format((self)->arena, __VA_ARGS__)
+// cpu.c
+// An emitter for one of the kernel's functions on one path, which has written nothing yet.
+emitter begin_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role,
+                       bool general);
 
 // lanes.c
 void write_line(emitter *self, const char *format, ...) __attribute__((format(printf, 2, 3)));

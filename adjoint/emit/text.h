@@ -4,6 +4,8 @@
 
 #include "ir/ir.h"
 
+#define TEXT(self, ...) arena_format((self)->arena, __VA_ARGS__)
+
 // A string literal that holds exactly `text`.
 const char *quoted(arena *memory, const char *text);
 // A constant's literal, or a variable's name: the user's where there is one, made unique.

@@ -30,7 +30,8 @@ c_variable *declare(lowering *state, syntax *node, const c_type *type)
 {
     c_variable *variable = find_instance(state, state->frame, node);
     if (!variable || variable->is_constant) {
-        variable = new_variable(state, variable_name(state, node), type);
+        variable =
+            new_variable(state, variable_name(state, node), type, !node->in_library && clang_isDeclaration(node->kind));
         add_instance(state, state->frame, node, variable);
     }
     variable->loop_depth = state->loop_depth;

@@ -116,7 +116,7 @@ static c_value choose(lowering *state, ir_value *condition, syntax *sides[2], co
         return convert(state, evaluate(state, sides[!condition->integer]), type);
     c_place result = {0};
     if (type->kind != TYPE_VOID)
-        result = place_of_variable(state, new_variable(state, "choice", type));
+        result = place_of_variable(state, new_variable(state, "choice", type, false));
     ir_instruction *branch = begin_if(state, condition);
     for (int side = 0; side < 2; side++) {
         if (side)

@@ -10,7 +10,6 @@ ir_kernels front_translate(arena *memory, const front_options *options, FILE *he
     parse_source(&source, memory, options);
     refuse_padded_sizes(&source);
     attach_adjoints(&source);
-    kernel_interfaces interfaces = {0};
     ir_kernels kernels = {0};
     for (int k = 0; k < source.top_level.count; k++) {
         syntax *node = source.top_level.items[k];
@@ -20,14 +19,12 @@ ir_kernels front_translate(arena *memory, const front_options *options, FILE *he
             fail_at(node->position, "the kernel '%s' has no body", name_of(&source, node));
         if (!body_of(&source, node))
             continue;
-        kernel_interface interface = lower_kernel(&source, node, options->module);
-        LIST_ADD(memory, interfaces, interface);
-        LIST_ADD(memory, kernels, interface.kernel);
+        LIST_ADD(memory, kernels, lower_kernel(&source, node, options->module));
     }
     if (!kernels.count)
         fail_at((source_position){.file = options->path, .line = 1},
                 "this file has no kernel: mark a function with WF_KERNEL");
-    write_header(&source, options->module, interfaces, header);
+    write_header(&source, options->module, kernels, header);
     release_source(&source);
     return kernels;
 }

@@ -15,4 +15,7 @@ typedef struct front_options {
 // Translates every kernel of a file, and writes the launchers and the dtypes to `header`. Ends the program on an error.
 ir_kernels front_translate(arena *memory, const front_options *options, FILE *header);
 
+// What follows the name of something of this type, on the host, to reach the scalar at an offset: ".p.x" and its like.
+const char *host_member(arena *memory, const struct c_type *type, int64_t offset);
+
 #endif

@@ -1,6 +1,8 @@
 // Writes NAME.wf.h, for C and C++: the structs that the kernels take, their dtypes, and a launcher for each kernel.
 #include "front/header.h"
 
+#include "front/front.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -194,24 +196,22 @@ static host_type declare_type(header *self, const c_type *type, source_position 
 }
 
 // The kernel's names get an underscore at their end, so they are no keywords of C++ and none of the launcher's own.
-static void write_launcher(header *self, const kernel_interface *interface)
+static void write_launcher(header *self, const ir_kernel *kernel)
 {
     FILE *out = self->out;
-    const ir_kernel *kernel = interface->kernel;
-    const kernel_parameter *first = interface->parameters.items, *end = first + interface->parameters.count;
+    const ir_parameter *first = kernel->parameters.items, *end = first + kernel->parameters.count;
     fprintf(out, "static inline wf_status %s(wf_context *wf_launch_context, wf_shape wf_launch_grid", kernel->name);
-    for (const kernel_parameter *parameter = first; parameter != end; parameter++)
-        fprintf(out, ",\n    %s%s%s_",
-                parameter->array ? "wf_array" : declare_type(self, parameter->type, parameter->position).spelling,
+    for (const ir_parameter *parameter = first; parameter != end; parameter++)
+        fprintf(out, ",\n    %s%s%s_", parameter->array ? "wf_array" : parameter->spelling,
                 parameter->array ? " *" : " ", parameter->name);
     fputs(")\n{\n    wf_array *const wf_launch_arrays[] = {", out);
-    for (const kernel_parameter *parameter = first; parameter != end; parameter++)
+    for (const ir_parameter *parameter = first; parameter != end; parameter++)
         if (parameter->array)
             fprintf(out, "%s_, ", parameter->name);
     fputs("NULL};\n", out);
     if (kernel->values_size) {
         fprintf(out, "    uint64_t wf_launch_values[%d] = {0};\n", (kernel->values_size + 7) / 8);
-        for (const kernel_parameter *parameter = first; parameter != end; parameter++)
+        for (const ir_parameter *parameter = first; parameter != end; parameter++)
             if (!parameter->array)
                 fprintf(out, "    __builtin_memcpy((char *)wf_launch_values + %" PRId64 ", &%s_, sizeof %s_);\n",
                         parameter->offset, parameter->name, parameter->name);
@@ -220,7 +220,26 @@ static void write_launcher(header *self, const kernel_interface *interface)
             kernel->symbol, kernel->values_size ? "wf_launch_values" : "NULL");
 }
 
-void write_header(source_file *source, const char *module, kernel_interfaces kernels, FILE *out)
+const char *host_member(arena *memory, const c_type *type, int64_t offset)
+{
+    if (type->kind == TYPE_SCALAR)
+        return "";
+    if (type->kind == TYPE_STRUCT) {
+        const c_field *field = type->fields.items + type->fields.count - 1;
+        while (field->offset > offset)
+            field--;
+        return arena_format(memory, ".%s%s", field->name, host_member(memory, field->type, offset - field->offset));
+    }
+    int index =
+        (int)(offset / (type->kind == TYPE_ARRAY ? type->element->size : (int64_t)wf_scalar_size(type->scalar)));
+    if (type->kind == TYPE_VECTOR)
+        return arena_format(memory, ".%c", "xyzw"[index]);
+    if (type->kind == TYPE_MATRIX)
+        return arena_format(memory, ".m[%d][%d]", index / type->columns, index % type->columns);
+    return arena_format(memory, "[%d]%s", index, host_member(memory, type->element, offset % type->element->size));
+}
+
+void write_header(source_file *source, const char *module, ir_kernels kernels, FILE *out)
 {
     header self = {.source = source, .arena = source->arena, .out = out};
     index_typedefs(&self);
@@ -229,18 +248,20 @@ void write_header(source_file *source, const char *module, kernel_interfaces ker
             "#include <assert.h>\n#include <weft/weft.h>\n\n",
             module, module);
     for (int k = 0; k < kernels.count; k++) {
-        for (int j = 0; j < kernels.items[k].parameters.count; j++) {
-            const kernel_parameter *parameter = &kernels.items[k].parameters.items[j];
+        for (int j = 0; j < kernels.items[k]->parameters.count; j++) {
+            ir_parameter *parameter = &kernels.items[k]->parameters.items[j];
             host_type host = declare_type(&self, parameter->type, parameter->position);
+            parameter->spelling = host.spelling;
+            parameter->is_own_type = parameter->type->kind == TYPE_STRUCT && !parameter->type->declaration->in_library;
             if (parameter->array)
                 parameter->array->dtype = arena_format(self.arena, "WF_DTYPE(%s)", host.name);
         }
     }
     fputs("#ifdef __cplusplus\nextern \"C\" {\n#endif\n", out);
     for (int k = 0; k < kernels.count; k++)
-        fprintf(out, "extern const struct wf_kernel %s;\n", kernels.items[k].kernel->symbol);
+        fprintf(out, "extern const struct wf_kernel %s;\n", kernels.items[k]->symbol);
     fputs("#ifdef __cplusplus\n}\n#endif\n\n", out);
     for (int k = 0; k < kernels.count; k++)
-        write_launcher(&self, &kernels.items[k]);
+        write_launcher(&self, kernels.items[k]);
     fputs("#endif\n", out);
 }

@@ -4,9 +4,7 @@
 
 #include "front/lower.h"
 
-typedef LIST(kernel_interface) kernel_interfaces;
-
 // Also sets the dtype of each kernel's arrays.
-void write_header(source_file *source, const char *module, kernel_interfaces kernels, FILE *out);
+void write_header(source_file *source, const char *module, ir_kernels kernels, FILE *out);
 
 #endif

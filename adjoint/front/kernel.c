@@ -3,7 +3,7 @@
 
 enum { MAX_VALUE_SCALARS = 4096, MAX_REPETITIONS = 16 };
 
-static kernel_parameter describe_array(source_file *source, ir_kernel *kernel, syntax *parameter, c_variable *variable)
+static ir_parameter describe_array(source_file *source, ir_kernel *kernel, syntax *parameter, c_variable *variable)
 {
     CXType declared = clang_getCursorType(parameter->cursor), pointee = pointee_of(declared);
     const c_type *whole = type_of(source, parameter);
@@ -26,22 +26,22 @@ static kernel_parameter describe_array(source_file *source, ir_kernel *kernel, s
     variable->type = whole;
     variable->is_constant = is_constant_type(is_pointer ? pointee : declared);
     variable->array = ir_add_memory(kernel, description);
-    return (kernel_parameter){variable->name, element, parameter->position, variable->array, 0};
+    return (ir_parameter){variable->name, element, parameter->position, .array = variable->array};
 }
 
-// Fills in the interface, and one variable for each array.
-static void describe_parameters(source_file *source, syntax *function, kernel_interface *interface, c_variable *arrays)
+// Fills in the parameters, and one variable for each array.
+static void describe_parameters(source_file *source, syntax *function, ir_kernel *kernel, c_variable *arrays)
 {
     int64_t size = 0, scalars = 0;
     int alignment = 1;
     for (int k = 0; k < parameter_count(function); k++) {
         syntax *node = parameter_of(source, function, k);
-        kernel_parameter parameter = {name_of(source, node), decayed_type(source, node), node->position, NULL, 0};
+        ir_parameter parameter = {name_of(source, node), decayed_type(source, node), node->position, .array = NULL};
         if (!*parameter.name)
             fail_at(node->position, "a kernel's parameter needs a name");
         if (parameter.type->kind == TYPE_POINTER) {
             arrays[k].name = parameter.name;
-            parameter = describe_array(source, interface->kernel, node, &arrays[k]);
+            parameter = describe_array(source, kernel, node, &arrays[k]);
         } else {
             parameter.offset = aligned(size, parameter.type->alignment);
             size = parameter.offset + parameter.type->size;
@@ -52,12 +52,12 @@ static void describe_parameters(source_file *source, syntax *function, kernel_in
             fail_at(node->position, "'%s' holds a pointer, which cannot be passed to a kernel", parameter.name);
         if (scalars > MAX_VALUE_SCALARS)
             fail_at(node->position, "a kernel takes at most %d scalars by value; pass an array", MAX_VALUE_SCALARS);
-        LIST_ADD(source->arena, interface->parameters, parameter);
+        LIST_ADD(source->arena, kernel->parameters, parameter);
     }
-    interface->kernel->values_size = (int)aligned(size, alignment);
+    kernel->values_size = (int)aligned(size, alignment);
 }
 
-static c_value argument_value(lowering *state, const kernel_parameter *parameter)
+static c_value argument_value(lowering *state, const ir_parameter *parameter)
 {
     c_value value = new_value(state, parameter->type);
     for (int64_t k = 0; k < value.type->slots; k++) {
@@ -97,12 +97,12 @@ static c_value array_value(lowering *state, syntax *parameter, c_variable *array
     return pointer_value(state, pointer_into(state, place_of_variable(state, array)));
 }
 
-static void lower_once(lowering *state, syntax *function, const kernel_interface *interface, c_variable *arrays)
+static void lower_once(lowering *state, syntax *function, const ir_kernel *kernel, c_variable *arrays)
 {
-    for (int k = 0; k < interface->parameters.count; k++) {
+    for (int k = 0; k < kernel->parameters.count; k++) {
         syntax *node = parameter_of(state->source, function, k);
         source_position outer = enter_node(state, node);
-        const kernel_parameter *parameter = &interface->parameters.items[k];
+        const ir_parameter *parameter = &kernel->parameters.items[k];
         c_value value = parameter->array ? array_value(state, node, &arrays[k]) : argument_value(state, parameter);
         store(state, place_of_variable(state, declare(state, node, value.type)), value);
         leave_node(state, outer);
@@ -112,7 +112,7 @@ static void lower_once(lowering *state, syntax *function, const kernel_interface
     function->is_inlining = false;
 }
 
-kernel_interface lower_kernel(source_file *source, syntax *function, const char *module)
+ir_kernel *lower_kernel(source_file *source, syntax *function, const char *module)
 {
     const char *name = name_of(source, function);
     if (result_type_of(source, function, function->position)->kind != TYPE_VOID)
@@ -126,9 +126,8 @@ kernel_interface lower_kernel(source_file *source, syntax *function, const char 
                           .name = name,
                           .symbol = arena_format(source->arena, "wf_kernel_%s_%s", module, name),
                           .position = function->position};
-    kernel_interface interface = {.kernel = kernel};
     c_variable *arrays = ARENA_NEW(source->arena, c_variable, parameter_count(function));
-    describe_parameters(source, function, &interface, arrays);
+    describe_parameters(source, function, kernel, arrays);
 
     c_frame frame = {.result_type = &void_type};
     ir_builder builder;
@@ -136,10 +135,10 @@ kernel_interface lower_kernel(source_file *source, syntax *function, const char 
     for (int repetition = 0; repetition < MAX_REPETITIONS; repetition++) {
         builder = ir_begin(kernel);
         state.must_repeat = false;
-        lower_once(&state, function, &interface, arrays);
+        lower_once(&state, function, kernel, arrays);
         kernel->source = builder.function;
         if (!state.must_repeat)
-            return interface;
+            return kernel;
     }
     fail_at(function->position, "a loop in this kernel passes a pointer along more than %d variables", MAX_REPETITIONS);
 }

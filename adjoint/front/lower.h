@@ -121,7 +121,8 @@ c_value scalar_value(lowering *state, const c_type *type, ir_value *scalar);
 c_value pointer_value(lowering *state, const c_pointer *pointer);
 
 // storage.c
-c_variable *new_variable(lowering *state, const char *name, const c_type *type);
+// Its values take its name only if that is the user's.
+c_variable *new_variable(lowering *state, const char *name, const c_type *type, bool is_users);
 c_variable *new_table(lowering *state, const char *name, c_value contents);
 c_place place_of_variable(lowering *state, c_variable *variable);
 // A new variable that holds the value.
@@ -208,20 +209,7 @@ syntax *adjoint_of(source_file *source, syntax *function);
 c_value call_with_adjoint(lowering *state, syntax *site, syntax *function, const c_value *arguments);
 
 // kernel.c
-typedef struct kernel_parameter {
-    const char *name;
-    const c_type *type; // of the value, or of one element
-    source_position position;
-    ir_memory *array; // NULL for a value
-    int64_t offset;   // of a value, in the launch's block of them
-} kernel_parameter;
-
-typedef struct kernel_interface {
-    ir_kernel *kernel;
-    LIST(kernel_parameter) parameters;
-} kernel_interface;
-
-kernel_interface lower_kernel(source_file *source, syntax *function, const char *module);
+ir_kernel *lower_kernel(source_file *source, syntax *function, const char *module);
 
 // printing.c
 void lower_print(lowering *state, syntax *argument);

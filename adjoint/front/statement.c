@@ -329,7 +329,7 @@ static c_value lower_with_early_returns(lowering *state, syntax *function, synta
         return new_value(state, &void_type);
     }
     const char *name = name_of(state->source, function);
-    frame->result = new_variable(state, name, frame->result_type);
+    frame->result = new_variable(state, name, frame->result_type, false);
     if (!frame->result_type->has_pointer)
         clear(state, frame->result);
     lower_block(state, body);

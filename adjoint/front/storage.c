@@ -6,13 +6,14 @@ enum { MAX_LOCAL_SCALARS = 1 << 16, MAX_ARRAY_SCALARS = 1 << 18, MAX_UNROLLED_CL
 // Makes the leaves for `count` instances of `type`.
 static void describe_leaves(lowering *state, ir_memory description, const c_type *type, int64_t count, c_leaf *leaves)
 {
+    const c_type *whole = count == 1 && is_arithmetic(type) ? type : &void_type;
     for (; type->element; type = type->element)
         count *= type->count;
     if (type->kind == TYPE_STRUCT) {
         const char *name = description.name;
         for (int k = 0; k < type->fields.count; k++) {
             const c_field *field = &type->fields.items[k];
-            description.name = arena_format(state->arena, "%s_%s", name, field->name);
+            description.name = name ? arena_format(state->arena, "%s_%s", name, field->name) : NULL;
             describe_leaves(state, description, field->type, count, leaves + field->first_leaf);
         }
         return;
@@ -21,11 +22,13 @@ static void describe_leaves(lowering *state, ir_memory description, const c_type
     wf_scalar scalar = type->kind == TYPE_POINTER ? WF_SCALAR_I32 : ir_value_type(type->scalar);
     leaves->memory = ir_add_local(kernel, description.name, scalar, count);
     leaves->memory->space = description.space;
+    leaves->memory->rows = whole->rows;
+    leaves->memory->columns = whole->columns;
     if (description.space == IR_TABLE)
         leaves->memory->contents = ARENA_NEW(state->arena, ir_value *, count);
 }
 
-static c_variable *make_variable(lowering *state, const char *name, const c_type *type, ir_space space)
+static c_variable *make_variable(lowering *state, const char *name, const c_type *type, ir_space space, bool is_users)
 {
     spend(state, 8 * (int64_t)type->leaves);
     c_variable *variable = ARENA_NEW(state->arena, c_variable, 1);
@@ -34,23 +37,23 @@ static c_variable *make_variable(lowering *state, const char *name, const c_type
                              .is_constant = space == IR_TABLE,
                              .loop_depth = state->loop_depth,
                              .leaves = ARENA_NEW(state->arena, c_leaf, type->leaves)};
-    describe_leaves(state, (ir_memory){.space = space, .name = name}, type, 1, variable->leaves);
+    describe_leaves(state, (ir_memory){.space = space, .name = is_users ? name : NULL}, type, 1, variable->leaves);
     return variable;
 }
 
-c_variable *new_variable(lowering *state, const char *name, const c_type *type)
+c_variable *new_variable(lowering *state, const char *name, const c_type *type, bool is_users)
 {
     if (type->slots > MAX_LOCAL_SCALARS)
         REFUSE(state, "'%s' is too large for a local variable: the limit is %d scalars", name, MAX_LOCAL_SCALARS);
     state->array_scalars += type->slots > MAX_UNROLLED_CLEAR ? type->slots : 0;
     if (state->array_scalars > MAX_ARRAY_SCALARS)
         REFUSE(state, "the kernel's local arrays are too large together: the limit is %d scalars", MAX_ARRAY_SCALARS);
-    return make_variable(state, name, type, IR_LOCAL);
+    return make_variable(state, name, type, IR_LOCAL, is_users);
 }
 
 c_variable *new_table(lowering *state, const char *name, c_value contents)
 {
-    c_variable *variable = make_variable(state, name, contents.type, IR_TABLE);
+    c_variable *variable = make_variable(state, name, contents.type, IR_TABLE, true);
     for (int64_t k = 0; k < contents.type->slots; k++) {
         c_slot slot = slot_of(contents.type, k);
         variable->leaves[slot.leaf].memory->contents[slot.index] = contents.items[k].scalar;
@@ -70,7 +73,7 @@ c_place place_of_variable(lowering *state, c_variable *variable)
 
 c_place place_of_value(lowering *state, c_value value)
 {
-    c_place place = place_of_variable(state, new_variable(state, "temporary", value.type));
+    c_place place = place_of_variable(state, new_variable(state, "temporary", value.type, false));
     store(state, place, value);
     return place;
 }

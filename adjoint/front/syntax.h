@@ -4,7 +4,7 @@
 #define WEFTC_SYNTAX_H
 
 #include "front/front.h"
-#include "front/table.h"
+#include "support/table.h"
 #include "support/token.h"
 
 #include <clang-c/Index.h>

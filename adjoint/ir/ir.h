@@ -48,6 +48,7 @@ typedef struct ir_memory {
     int element_size;            // in bytes
     int element_scalars;         // how many scalars an element holds, padding aside
     wf_scalar type;              // of a local or a table
+    int rows, columns;           // of a local that is one vector or matrix, to name its scalars; else 0
     bool stays;                  // a local that must not become SSA values
     ir_value **contents;         // of a table
     int array;                   // its position among the kernel's arrays
@@ -135,12 +136,23 @@ typedef struct ir_function {
     int value_count, instruction_count;
 } ir_function;
 
+typedef struct ir_parameter {
+    const char *name;
+    const struct c_type *type; // of the value, or of one element; only the front end looks into it
+    source_position position;
+    ir_memory *array;     // NULL for a value
+    int64_t offset;       // of a value, in the launch's block of them
+    const char *spelling; // of the type, on the host
+    bool is_own_type;     // a struct of the user's
+} ir_parameter;
+
 typedef struct ir_kernel {
     arena *arena;
     const char *name;
     const char *symbol; // of its wf_kernel
     source_position position;
     int values_size; // the parameters that are not arrays lie in one block, laid out as a C struct of them would be
+    LIST(ir_parameter) parameters;
     LIST(ir_memory *) memories, arrays;
     ir_function *source; // as the front end made it
 } ir_kernel;

@@ -120,8 +120,7 @@ static void plan(cacher *self, element *candidate, const ir_function *function)
         slot *place = &candidate->slots[access->operands.items[candidate->memory->rank]->integer];
         for (int c = 0; c < ir_access_width(access); c++, place += wf_scalar_size(access->scalar)) {
             if (!place->local)
-                place->local =
-                    ir_add_local(function->kernel, candidate->memory->name, ir_value_type(access->scalar), 1);
+                place->local = ir_add_local(function->kernel, NULL, ir_value_type(access->scalar), 1);
             place->scalar = access->scalar;
             place->is_written |= access->opcode != IR_LOAD;
         }

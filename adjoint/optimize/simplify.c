@@ -59,12 +59,26 @@ static cell *cell_of(const simplifier *self, const ir_instruction *instruction)
     return cells ? &cells[instruction->operands.items[0]->integer] : NULL;
 }
 
+static const char *name_of_cell(const simplifier *self, const cell *target)
+{
+    const ir_memory *local = target->local;
+    arena *memory = self->copier.builder.arena;
+    int index = (int)(target - self->cells[local->id]);
+    if (!local->name || local->extent[0] == 1)
+        return local->name;
+    if (local->rows > 1)
+        return arena_format(memory, "%s_%d%d", local->name, index / local->columns, index % local->columns);
+    if (local->rows == 1 && local->columns <= 4)
+        return arena_format(memory, "%s_%c", local->name, "xyzw"[index]);
+    return arena_format(memory, "%s_%d", local->name, index);
+}
+
 static void assign(simplifier *self, cell *target, ir_value *value)
 {
     LIST_ADD(self->copier.builder.arena, self->trail, (change){target, target->value});
     target->value = value;
     if (!value->name && !ir_is_constant(value))
-        value->name = target->local->name;
+        value->name = name_of_cell(self, target);
 }
 
 // Undoes the assignments since the trail had this length. Returns the last value that each cell was given.

@@ -2,6 +2,7 @@
 #include "fixture.h"
 #include "inspected.wf.h"
 
+#include <float.h>
 #include <stdio.h>
 
 #define FLOATS(...) wf_from_host(ctx, WF_F32, WF_SHAPE(COUNT(((float[]){__VA_ARGS__}))), (float[]){__VA_ARGS__})
@@ -50,6 +51,15 @@ TEST(overflows_are_found)
     assert_refused(
         grow(ctx, WF_SHAPE(2), FLOATS(1, 60000), narrow, FLOATS(3.4028e38F)), WF_ERROR_KERNEL,
         at("// the total", "grow: 3.4028e+38 + 6e+34 gives inf, which reaches element (0) of 'total', in thread (1)"));
+}
+
+// Each term is too small to change a float of that size, but the launch sums them in double first.
+TEST(an_overflow_that_one_thread_at_a_time_would_miss_is_still_found)
+{
+    wf_array *x = wf_zeros(ctx, WF_F32, WF_SHAPE(100)), *narrow = wf_zeros(ctx, WF_F16, WF_SHAPE(100));
+    wf_fill(x, &(float){1});
+    assert_refused(grow(ctx, WF_SHAPE(100), x, narrow, FLOATS(FLT_MAX)), WF_ERROR_KERNEL,
+                   "grow: element (0) of 'total' becomes inf through the order of a sum");
 }
 
 TEST(a_nan_from_the_host_is_found_where_it_is_used)
@@ -136,6 +146,27 @@ TEST(an_exploding_gradient_is_found_where_it_overflows)
     assert_refused(0, WF_ERROR_KERNEL, "launch 7 of the tape");
 }
 
+TEST(a_tape_that_recomputes_is_searched_too)
+{
+    enum { LENGTH = 1024, STEPS = 60 };
+    wf_array *x = marked(filled(WF_SHAPE(LENGTH), 0)), *y = filled(WF_SHAPE(LENGTH), 1), *roots = zeros(LENGTH);
+    wf_tape *tape = wf_tape_begin(ctx, &(wf_tape_options){.memory_budget = sizeof(double[16][LENGTH])});
+    for (int t = 0; t < STEPS; t++) {
+        multiply_by(ctx, WF_SHAPE(LENGTH), y, x);
+        if (t == 20) {
+            root(ctx, WF_SHAPE(LENGTH), x, roots);
+            wf_axpy(x, 1, roots);
+        }
+        add_product(ctx, WF_SHAPE(LENGTH), x, x, y);
+    }
+    wf_array *loss = sum_of(x);
+    wf_tape_end(tape);
+    wf_backward(tape, loss);
+    assert_true(wf_tape_stats(tape).repeated > 0);
+    assert_non_null(strstr(wf_error(ctx), "root: in the adjoint of sqrt, 1 / 0 gives inf"));
+    assert_refused(0, WF_ERROR_KERNEL, "launch 42 of the tape");
+}
+
 static bool invert(const wf_call *call)
 {
     const double *x = call->arrays[0].data;
@@ -190,12 +221,14 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CHECKED(a_nan_is_traced_to_its_operation),
         CHECKED(overflows_are_found),
+        CHECKED(an_overflow_that_one_thread_at_a_time_would_miss_is_still_found),
         CHECKED(a_nan_from_the_host_is_found_where_it_is_used),
         CHECKED(intended_infinities_and_unused_nans_pass),
         CHECKED(an_infinite_adjoint_that_is_cancelled_passes),
         CHECKED(a_nan_in_an_adjoint_is_told_from_a_cancelled_infinity),
         CHECKED(an_adjoint_is_traced_through_its_stack_and_journal),
         CHECKED(an_exploding_gradient_is_found_where_it_overflows),
+        CHECKED(a_tape_that_recomputes_is_searched_too),
         CHECKED(ops_and_own_steps_are_checked),
         CHECKED(races_are_found_with_no_tape),
         CHECKED(unknown_checks_are_refused),

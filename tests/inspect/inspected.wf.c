@@ -97,3 +97,20 @@ WF_KERNEL void show_threads(const double x[][3], int trips, double *loss)
     printf("\n");
     *loss += earlier + 10 * (value * value);
 }
+
+// Much that a printed adjoint must spell: members, a table, a choice of component, and writes that are read back.
+WF_KERNEL void assorted(int n, const wf_mat22d turn[n], sample given, const sample samples[n], double rows[n][n + 1])
+{
+    static const double weights[] = {0.5, -2, 3};
+    int i = wf_tid(0);
+    wf_vec2d place = wf_to_double(samples[i].place - given.place), previous = 1;
+    for (int k = 0; k < n && (k < 2 || place.x > -40); k++) {
+        wf_vec2d turned = wf_mul(turn[k], place);
+        if (k % 3 == samples[i].counts[1] || !given.is_set)
+            continue;
+        rows[i][k + 1] -= sin(rows[i][k]) * -turned[k % 2] / (2 - -exp(-fabs(previous.y)));
+        rows[i][0] += weights[k % 3] * turn[i][k % 2][1] * (k << 1 | 1) * fmax(place.x, place.y); // the table
+        previous = place.yx;
+        place = turned * 0.5;
+    }
+}

@@ -87,6 +87,31 @@ TEST(a_pass_that_is_searched_for_a_nan_prints_once)
     assert_refused(0, WF_ERROR_KERNEL, "gives inf");
 }
 
+TEST(recomputation_prints_nothing)
+{
+    enum { ROWS = 400, STEPS = 40 };
+    wf_array *x = marked(filled(WF_SHAPE(ROWS, 3), 1)), *ones = filled(WF_SHAPE(3 * ROWS), 1), *loss = zeros(1);
+    wf_array *all = flat(x);
+    wf_set_print_threads(ctx, "(0, 0)");
+    capture printed = begin_capture();
+    wf_tape *tape = wf_tape_begin(ctx, &(wf_tape_options){.memory_budget = sizeof(double[12][3 * ROWS])});
+    for (int t = 0; t < STEPS; t++) {
+        multiply_by(ctx, WF_SHAPE(3 * ROWS), ones, all);
+        show_threads(ctx, WF_SHAPE(ROWS, 3), x, 0, loss);
+    }
+    wf_tape_end(tape);
+    wf_backward(tape, loss);
+    wf_sync(ctx);
+    const char *next = end_capture(&printed);
+    assert_true(wf_tape_stats(tape).repeated > 0);
+    for (int k = 0; k < 2 * STEPS; k++) {
+        const char *line = k < STEPS ? "(0, 0) has 1\n" : "adj: (0, 0) has 20\n";
+        assert_memory_equal(next, line, strlen(line));
+        next += strlen(line);
+    }
+    assert_string_equal(next, "");
+}
+
 TEST(the_environment_chooses_threads)
 {
     wf_context_destroy(ctx);
@@ -149,6 +174,7 @@ int main(void)
         IN_CONTEXT(lines_come_in_thread_order_from_any_number_of_workers),
         IN_CONTEXT(adjoints_come_once_and_last_launch_first),
         IN_CONTEXT(a_pass_that_is_searched_for_a_nan_prints_once),
+        IN_CONTEXT(recomputation_prints_nothing),
         IN_CONTEXT(the_environment_chooses_threads),
         IN_CONTEXT(bad_choices_are_refused),
     };

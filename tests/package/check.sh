@@ -73,15 +73,32 @@ check_pkg_config() {
     ./fall
 }
 
-# The slope is the sum of dt * (1 - dt / 2)^k for k from 1 to 1000, which is 0.78670.
-check_readme() {
+install_with_readme_files() {
     install_and_move
     for name in fall.wf.c main.c CMakeLists.txt; do
         save_block README.md $name
     done
+}
+
+# The slope is the sum of dt * (1 - dt / 2)^k for k from 1 to 1000, which is 0.78670.
+check_readme() {
+    install_with_readme_files
     "$cmake" -B build -DCMAKE_PREFIX_PATH="$prefix"
     "$cmake" --build build --parallel 2
     expect "$(build/fall)" "d height / d speed = 0.787"
+}
+
+# gdb stops at the line of the README's kernel that sets v, sees the thread, and steps to the next line.
+check_debugger() {
+    install_with_readme_files
+    "$prefix/bin/weftc" --print-adjoint fall.wf.c | grep step_adjoint
+    "$cmake" -B build -DCMAKE_PREFIX_PATH="$prefix" -DCMAKE_BUILD_TYPE=Debug -DWEFT_CUDA=OFF
+    "$cmake" --build build --parallel 2
+    local line
+    line=$(grep -n 'v\[i\] -=' fall.wf.c | cut -d: -f1)
+    gdb -nx -batch -ex "tbreak fall.wf.c:$line" -ex run -ex 'info locals -q ^i_' -ex next build/fall | tee steps
+    expect "$(grep -oE '^([0-9]+|i_)' steps | xargs)" "$line i_ $((line + 1))"
+    grep -E '^i_[0-9]+ = 0$' steps
 }
 
 "check_$check"

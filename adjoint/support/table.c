@@ -1,5 +1,5 @@
 // A hash table in an arena, in which one key may have several entries.
-#include "front/table.h"
+#include "support/table.h"
 
 static table_entry **bucket_of(const table *entries, uintptr_t first, uintptr_t second)
 {
