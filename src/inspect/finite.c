@@ -218,8 +218,9 @@ void weft_check_gradients_finite(const char *function, wf_tape *tape, void (*rep
         int64_t origin = weft_map_find(&search.origins, (intptr_t)slot);
         first = origin && (!first || origin < first) ? origin : first;
     }
-    if (first)
-        report(context, tape, (const struct finding *)search.findings.bytes + first - 1);
+    const struct finding *findings = (const struct finding *)search.findings.bytes;
+    if (findings && first)
+        report(context, tape, &findings[first - 1]);
     else if (bad)
         weft_report(context, WF_ERROR_KERNEL, "%s: the weights of a seed are not finite", function);
     weft_map_clear(context, &search.origins);

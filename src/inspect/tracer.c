@@ -83,12 +83,6 @@ static double evaluate(primitive_id operation, double a, double b, double c)
     case OP_ROUND_TO_HALF: return rounded(a, WF_SCALAR_F16);
     case OP_SCALE: return a != 0 && b != 0 ? a * b : 0;
     case OP_SCALE_ADD: return a != 0 && b != 0 ? fma(a, b, c) : c;
-    case OP_EQ: return a == b;
-    case OP_NE: return a != b;
-    case OP_LT: return a < b;
-    case OP_LE: return a <= b;
-    case OP_GT: return a > b;
-    case OP_GE: return a >= b;
     default: return a;
         // clang-format on
     }
@@ -135,7 +129,9 @@ static int64_t integer_result(primitive_id operation, wf_scalar type, const stru
     if (!ir_is_real(a->type))
         return weft_integer_wrap(weft_integer_apply(operation, a->type, a->integer, b->integer), type);
     if (operation != OP_CONVERT)
-        return evaluate(operation, a->real, b->real, 0) != 0;
+        return isunordered(a->real, b->real)
+                   ? operation == OP_NE
+                   : weft_integer_apply(operation, WF_SCALAR_I32, a->real > b->real, a->real < b->real);
     if (type == WF_SCALAR_U64 && a->real >= 0 && a->real < 0x1p64)
         return (int64_t)(uint64_t)a->real;
     return weft_integer_wrap(fabs(a->real) < 0x1p63 ? (int64_t)a->real : INT64_MIN, type);

@@ -14,7 +14,6 @@ add_custom_command(
   COMMAND weftc -I "${PROJECT_SOURCE_DIR}/include" --print-adjoint "${CMAKE_CURRENT_SOURCE_DIR}/inspected.wf.c" > inspected.adjoints.inc
   DEPENDS weftc inspected.wf.c formats.h VERBATIM)
 weft_add_test(inspect_adjoints SOURCES adjoints.c inspected.adjoints.inc LIBRARIES inspect_kernels runtime_kernels)
-target_include_directories(inspect_adjoints PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-target_compile_options(inspect_adjoints PRIVATE -Wno-unused-parameter)
+target_include_directories(inspect_adjoints SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 
 weft_add_test(inspect_options SOURCES options.c LIBRARIES language_running)
