@@ -7,7 +7,10 @@
 
 #include <string.h>
 
-const char pass_names[] = "source simplify classify cache fuse forward reach repeat reverse adjoint ties";
+const char pass_names[] =
+    "source simplify gradients classify cache fuse forward reach repeat reverse adjoint ties dual";
+
+#define ORDERED_REASON "it uses the old value from a floating-point atomic, which depends on the order of the threads"
 
 static ir_function *after(const char *pass, const char *dump, ir_function *function)
 {
@@ -43,26 +46,61 @@ static void differentiate(compiled_kernel *compiled, const ir_function *primal, 
     }
 }
 
-compiled_kernel compile_kernel(ir_kernel *kernel, const char *dump)
+// From a function whose roundings are settled, and whose arrays have their usage.
+static void derive_all(compiled_kernel *compiled, const ir_function *primal, const char *dump)
 {
-    compiled_kernel compiled = {kernel, .arrays = ARENA_NEW(kernel->arena, wf_array_parameter, kernel->arrays.count)};
-    ir_function *primal = after("source", dump, kernel->source);
-    primal = after("simplify", dump, simplify(primal));
-    primal = after("classify", dump, simplify(classify_arrays(primal, compiled.arrays)));
-    primal = after("cache", dump, cache_elements(primal));
-    primal = after("fuse", dump, simplify(fuse(primal)));
-    find_traits(&compiled, primal);
-
-    compiled.forward = after("forward", dump, derive_forward(primal));
-    compiled.reach = derive_reach(compiled.forward);
-    remove_dead_code(compiled.reach);
-    after("reach", dump, compiled.reach);
+    const ir_kernel *kernel = compiled->kernel;
+    find_traits(compiled, primal);
+    compiled->forward = after("forward", dump, derive_forward(primal));
+    compiled->reach = derive_reach(compiled->forward);
+    remove_dead_code(compiled->reach);
+    after("reach", dump, compiled->reach);
 
     flow dependence = find_dependence(primal);
     for (int k = 0; k < kernel->arrays.count; k++)
-        if (compiled.arrays[k].usage != WF_USE_READ)
-            compiled.arrays[k].depends_on = dependence.memories[kernel->arrays.items[k]->id].mask;
-    if (compiled.real_outputs && !(compiled.traits & WF_KERNEL_ORDERED))
-        differentiate(&compiled, primal, dump);
+        if (compiled->arrays[k].usage != WF_USE_READ)
+            compiled->arrays[k].depends_on = dependence.memories[kernel->arrays.items[k]->id].mask;
+    compiled->adjoint_gap = find_spent(primal, &dependence);
+    if (compiled->traits & WF_KERNEL_ORDERED)
+        compiled->adjoint_gap = (gap){ALL_ARRAYS, kernel->position, ORDERED_REASON};
+    else if (compiled->real_outputs)
+        differentiate(compiled, primal, dump);
+}
+
+static compiled_kernel *begin_kernel(const ir_kernel *kernel)
+{
+    compiled_kernel *compiled = ARENA_NEW(kernel->arena, compiled_kernel, 1);
+    *compiled = (compiled_kernel){kernel, .arrays = ARENA_NEW(kernel->arena, wf_array_parameter, kernel->arrays.count)};
     return compiled;
+}
+
+static void add_dual(compiled_kernel *compiled, const ir_function *primal, const char *dump)
+{
+    bool is_ordered = compiled->traits & WF_KERNEL_ORDERED;
+    ir_function *dual = is_ordered ? NULL : derive_dual(compiled, primal, &compiled->dual_gap);
+    if (!dual) {
+        compiled->dual_gap = (gap){ALL_ARRAYS, compiled->kernel->position,
+                                   is_ordered ? ORDERED_REASON : "with its tangents it would have more than 64 arrays"};
+        return;
+    }
+    compiled->dual = begin_kernel(dual->kernel);
+    compiled->dual->traits = WF_KERNEL_DUAL;
+    derive_all(compiled->dual, after("dual", dump, classify_arrays(dual, compiled->dual->arrays)), NULL);
+}
+
+compiled_kernel compile_kernel(ir_kernel *kernel, bool tangents, const char *dump)
+{
+    compiled_kernel *compiled = begin_kernel(kernel);
+    ir_function *primal = after("source", dump, kernel->source);
+    ir_function *simple = after("simplify", dump, simplify(primal));
+    primal = after("gradients", dump, expand_gradients(simple));
+    if (primal != simple) // the reference device cannot run an IR_SLOPES
+        kernel->source = primal;
+    primal = after("classify", dump, simplify(classify_arrays(primal, compiled->arrays)));
+    primal = after("cache", dump, cache_elements(primal));
+    primal = after("fuse", dump, simplify(fuse(primal)));
+    derive_all(compiled, primal, dump);
+    if (tangents)
+        add_dual(compiled, primal, dump);
+    return *compiled;
 }

@@ -41,6 +41,7 @@ static _Noreturn void show_usage(FILE *out, int status)
             "  -o DIR          where to write them (default: the current folder)\n"
             "  -I DIR          look for headers in DIR, before those that were installed with weftc\n"
             "  -D NAME[=VALUE] define a macro\n"
+            "  --tangents      also write what wf_jvp and wf_hvp need\n"
             "  --depfile FILE  list the headers that were read, for make or ninja\n"
             "  --print-adjoint print each kernel's adjoint as scalar C\n"
             "  --remarks       list the lines that take a slow path; these two write files only with -o\n"
@@ -81,13 +82,11 @@ static void add_installed_headers(job *self)
 
 static void read_options(job *self, int count, char **arguments)
 {
-    static const struct option long_options[] = {{"depfile", required_argument, NULL, 'f'},
-                                                 {"dump", required_argument, NULL, 'd'},
-                                                 {"print-adjoint", no_argument, NULL, 'a'},
-                                                 {"remarks", no_argument, NULL, 'r'},
-                                                 {"help", no_argument, NULL, 'h'},
-                                                 {"version", no_argument, NULL, 'v'},
-                                                 {0}};
+    static const struct option long_options[] = {
+        {"depfile", required_argument, NULL, 'f'}, {"dump", required_argument, NULL, 'd'},
+        {"tangents", no_argument, NULL, 't'},      {"print-adjoint", no_argument, NULL, 'a'},
+        {"remarks", no_argument, NULL, 'r'},       {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},       {0}};
     for (int option; (option = getopt_long(count, arguments, "I:D:o:h", long_options, NULL)) != -1;) {
         if (option == 'I' || option == 'D') {
             LIST_ADD(&self->memory, self->front.compiler_flags, arena_format(&self->memory, "-%c%s", option, optarg));
@@ -100,6 +99,8 @@ static void read_options(job *self, int count, char **arguments)
             self->front.depfile = optarg;
         } else if (option == 'd') {
             self->dump = optarg;
+        } else if (option == 't') {
+            self->front.tangents = true;
         } else if (option == 'v') {
             puts("weftc " WEFT_VERSION);
             exit(EXIT_SUCCESS);
@@ -130,10 +131,20 @@ static void save(job *self, const output *file)
     }
 }
 
+enum { HEADER, HOST, CPU, CUDA, FILE_COUNT };
+
+static void emit_kernel(const output *files, const compiled_kernel *compiled)
+{
+    if (compiled->dual)
+        emit_kernel(files, compiled->dual);
+    emit_cuda(files[CUDA].stream, files[HOST].stream, compiled);
+    emit_host(files[HOST].stream, compiled);
+    emit_cpu(files[CPU].stream, compiled);
+}
+
 static void *run(void *argument)
 {
     job *self = argument;
-    enum { HEADER, HOST, CPU, CUDA, FILE_COUNT };
     output files[FILE_COUNT] = {
         {.suffix = ".wf.h"}, {.suffix = ".wf.host.c"}, {.suffix = ".wf.cpu.c"}, {.suffix = ".wf.cu"}};
     for (int k = 0; k < FILE_COUNT; k++) {
@@ -148,14 +159,12 @@ static void *run(void *argument)
     if (self->prints_adjoints)
         emit_readable_preamble(stdout, kernels, self->stem);
     for (int k = 0; k < kernels.count; k++) {
-        compiled_kernel compiled = compile_kernel(kernels.items[k], self->dump);
+        compiled_kernel compiled = compile_kernel(kernels.items[k], self->front.tangents, self->dump);
         if (self->prints_adjoints)
             emit_readable(stdout, &compiled);
         if (self->remarks)
             emit_remarks(stderr, &compiled);
-        emit_cuda(files[CUDA].stream, files[HOST].stream, &compiled);
-        emit_host(files[HOST].stream, &compiled);
-        emit_cpu(files[CPU].stream, &compiled);
+        emit_kernel(files, &compiled);
     }
     for (int k = 0; k < FILE_COUNT; k++) {
         if (fclose(files[k].stream) != 0)

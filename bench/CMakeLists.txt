@@ -16,6 +16,14 @@ if(NOT WEFT_SANITIZE)
   add_executable(time_weft EXCLUDE_FROM_ALL time_weft.c)
   target_compile_definitions(time_weft PRIVATE WEFT_VERSION="${Weft_VERSION}")
   target_link_libraries(time_weft PRIVATE shapes)
+
+  # The same program with the kernels' tangents, which take long to compile.
+  file(GLOB kernels CONFIGURE_DEPENDS workloads/*.wf.c shapes/*.wf.c)
+  add_executable(time_tangents EXCLUDE_FROM_ALL time_weft.c scenes/scene.c scenes/workloads.c scenes/shapes.c)
+  set_target_properties(time_tangents PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_include_directories(time_tangents PRIVATE scenes)
+  target_compile_definitions(time_tangents PRIVATE WEFT_VERSION="${Weft_VERSION}")
+  weft_add_kernels(time_tangents ${kernels} TANGENTS)
 endif()
 
 if(TARGET Weft::check)

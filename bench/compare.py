@@ -26,6 +26,8 @@ class Measurement(NamedTuple):
     peak_rss_mb: float
     loss_error: float
     gradient_error: float
+    unit_seconds: float = 0  # beside a product of Weft's: a forward run for a JVP, a gradient for an HVP
+    recorded_seconds: float = 0  # and the product after a new recording
 
 
 Outcome = Measurement | str  # or why there is none
@@ -59,9 +61,9 @@ def measure(command: list[str], tolerance: float) -> Outcome:
 
 
 def measure_case(args: argparse.Namespace, workload: str, size: str) -> dict[str, Outcome]:
-    device = ["--device", args.device]
+    device = ["--device", args.device, *(["--derivative", args.derivative] if args.derivative != "grad" else [])]
     replay = ["--replay"] if args.device == "cuda" else []  # a graph, as JAX and Warp have
-    folder = reference.cached(workload, size)
+    folder = reference.cached(workload, size, args.derivative)
     outcomes = {WEFT: measure([args.weft, workload, str(folder), *device, *replay], WEFT_TOLERANCE)}
     for rival in (rival for rival in args.rivals if has_port(rival, workload)):
         command = [sys.executable, str(HERE / "time_rival.py"), rival, workload, size, *device]
@@ -88,6 +90,17 @@ def print_table(results: Results) -> None:
                 continue
             figures = f"{result.seconds * 1e3:.3f}", f"{result.peak_rss_mb:.0f}", f"{result.gradient_error:.1e}"
             print(layout.format(label, library, *figures, f"{ratios[library]:.2f}" if ratios else "-"))
+
+
+def print_costs(results: Results, derivative: str) -> None:
+    layout = "{:<15} {:>22} {:>38}"
+    unit = "forward runs" if derivative == "jvp" else "gradients"
+    print("\n" + layout.format("case", f"cost in {unit}", "speed over JAX, recording each time"))
+    for case, outcomes in results.items():
+        weft, jax = outcomes[WEFT], outcomes.get("jax")
+        if isinstance(weft, Measurement):
+            speed = f"{jax.seconds / weft.recorded_seconds:.2f}" if isinstance(jax, Measurement) else "-"
+            print(layout.format(case, f"{weft.seconds / weft.unit_seconds:.2f}", speed))
 
 
 def print_summary(results: Results) -> None:
@@ -118,11 +131,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--size", choices=cases.SIZES, help="only this size")
     parser.add_argument("--rivals", type=rival_list, default=",".join(PACKAGES), help="%(default)s (all), or none")
     parser.add_argument("--device", choices=cases.DEVICES, default="cpu")
+    parser.add_argument("--derivative", choices=cases.DERIVATIVES, default="grad", help="products meet only JAX")
     parser.add_argument("--no-install", action="store_true", help="use the rivals as they are installed")
     parser.add_argument("--weft", required=True, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if unknown := [name for name in args.workloads if name not in cases.WORKLOADS]:
         parser.error(f"unknown workload {unknown[0]!r}: choose from {', '.join(cases.WORKLOADS)}")
+    if args.derivative != "grad":
+        args.rivals = [rival for rival in args.rivals if rival == "jax"]
     return args
 
 
@@ -136,6 +152,8 @@ def main() -> None:
             note(f"Timing {workload} {size}")
             results[f"{workload} {size}"] = measure_case(args, workload, size)
     print_table(results)
+    if args.derivative != "grad":
+        print_costs(results, args.derivative)
     print_summary(results)
     if any(isinstance(outcomes[WEFT], str) for outcomes in results.values()):
         sys.exit("Weft failed a case")

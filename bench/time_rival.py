@@ -28,16 +28,17 @@ def relative_error(got: cases.Array, want: cases.Array) -> float:
     return float(np.linalg.norm(got.reshape(want.shape) - want) / np.linalg.norm(want))
 
 
-def measure(rival: str, name: str, size: str, device: str) -> dict[str, object]:
+def measure(rival: str, name: str, size: str, device: str, derivative: str) -> dict[str, object]:
     """The protocol is the one that time_weft.c follows."""
-    workload, folder = cases.WORKLOADS[name], reference.cached(name, size)
+    workload, folder = cases.WORKLOADS[name], reference.cached(name, size, derivative)
     keep_freed_memory()
     arrays = {path.stem: np.load(path) for path in folder.iterdir()}
-    expected = [arrays.pop(result) for result in workload.results]
+    expected = [arrays.pop(result) for result in workload.results(derivative)]
     port = importlib.import_module(f"rivals.with_{rival}")
 
     start = time.perf_counter()
-    evaluate, to_numpy = port.prepare(getattr(port, name), cases.as_case(arrays), workload.gradients, device)
+    product = {} if derivative == "grad" else {"derivative": derivative}  # which only JAX's port takes
+    evaluate, to_numpy = port.prepare(getattr(port, name), cases.as_case(arrays), workload.gradients, device, **product)
     evaluate()
     first_call = time.perf_counter() - start
     for _ in range(2):
@@ -67,8 +68,9 @@ def main() -> None:
     parser.add_argument("workload", choices=cases.WORKLOADS)
     parser.add_argument("size", choices=cases.SIZES)
     parser.add_argument("--device", choices=cases.DEVICES, default="cpu")
+    parser.add_argument("--derivative", choices=cases.DERIVATIVES, default="grad")
     args = parser.parse_args()
-    print(json.dumps(measure(args.rival, args.workload, args.size, args.device)))
+    print(json.dumps(measure(args.rival, args.workload, args.size, args.device, args.derivative)))
 
 
 if __name__ == "__main__":

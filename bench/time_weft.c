@@ -19,7 +19,16 @@ typedef struct options {
     int threads;
     double seconds;
     bool forward_only, replays;
+    const char *derivative;
 } options;
+
+// What wf_jvp or wf_hvp is given.
+typedef struct product {
+    bool is_jvp;
+    wf_tape *tape; // NULL: each evaluation records one
+    int count;
+    wf_tangent directions[SCENE_MAX_GRADIENTS], results[SCENE_MAX_GRADIENTS];
+} product;
 
 static void list_names(const workload *const *list)
 {
@@ -30,9 +39,11 @@ static void list_names(const workload *const *list)
 static bool usage(void)
 {
     fputs("usage: time_weft WORKLOAD FOLDER [--threads N] [--forward] [--replay] [--seconds S] [--device NAME]\n"
+          "                 [--derivative jvp|hvp]\n"
           "  FOLDER     the inputs and the reference, from `reference.py WORKLOAD SIZE FOLDER`\n"
           "  --forward  time the simulation alone, with no tape\n"
           "  --replay   record once, and time wf_replay and its backward pass\n"
+          "  --derivative  time that product on a recorded tape; only time_tangents can\n"
           "  --seconds  how long to keep repeating it (1)\n"
           "  WORKLOAD   one of",
           stderr);
@@ -44,10 +55,13 @@ static bool usage(void)
 
 static bool parse(int argc, char **argv, options *o)
 {
-    static const struct option known[] = {
-        {"threads", required_argument, NULL, 't'}, {"seconds", required_argument, NULL, 's'},
-        {"device", required_argument, NULL, 'd'},  {"forward", no_argument, NULL, 'f'},
-        {"replay", no_argument, NULL, 'r'},        {0}};
+    static const struct option known[] = {{"threads", required_argument, NULL, 't'},
+                                          {"seconds", required_argument, NULL, 's'},
+                                          {"device", required_argument, NULL, 'd'},
+                                          {"forward", no_argument, NULL, 'f'},
+                                          {"replay", no_argument, NULL, 'r'},
+                                          {"derivative", required_argument, NULL, 'p'},
+                                          {0}};
     for (int letter; (letter = getopt_long(argc, argv, "", known, NULL)) != -1;) {
         char *rest = NULL;
         if (letter == 't')
@@ -60,6 +74,8 @@ static bool parse(int argc, char **argv, options *o)
             o->forward_only = true;
         else if (letter == 'r')
             o->replays = true;
+        else if (letter == 'p' && (strcmp(optarg, "jvp") == 0 || strcmp(optarg, "hvp") == 0))
+            o->derivative = optarg;
         else
             return usage();
         if (rest && (*rest || rest == optarg))
@@ -80,10 +96,16 @@ static double now(void)
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-static void evaluate(scene *s, const options *o)
+static void evaluate(scene *s, const options *o, const product *p)
 {
     wf_tape *tape = NULL;
-    if (o->forward_only) {
+    if (p) {
+        tape = p->tape ? NULL : scene_record(s);
+        if (p->is_jvp)
+            wf_jvp(tape ? tape : p->tape, p->directions, p->count, p->results, 1);
+        else
+            wf_hvp(tape ? tape : p->tape, s->loss, p->directions, p->count, p->results, p->count);
+    } else if (o->forward_only) {
         scene_simulate(s);
     } else if (o->replays) {
         static wf_tape *recorded;
@@ -104,16 +126,16 @@ static int ascending(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-static double median_seconds(scene *s, const options *o)
+static double median_seconds(scene *s, const options *o, const product *p)
 {
     static double times[MOST_RUNS];
     for (int k = 0; k < WARM_UPS; k++)
-        evaluate(s, o);
+        evaluate(s, o, p);
     int runs = 0;
     double deadline = now() + o->seconds;
     while (runs < FEWEST_RUNS || (runs < MOST_RUNS && now() < deadline)) {
         double start = now();
-        evaluate(s, o);
+        evaluate(s, o, p);
         times[runs++] = now() - start;
     }
     qsort(times, runs, sizeof *times, ascending);
@@ -156,13 +178,15 @@ static double relative_error(wf_context *ctx, wf_array *array, const char *name,
     return isfinite(error / norm) ? sqrt(error / norm) : INFINITY;
 }
 
-static double worst_gradient_error(scene *s, const char *folder)
+static double worst_gradient_error(scene *s, const product *p, const char *folder)
 {
+    if (p && p->is_jvp)
+        return relative_error(s->ctx, p->results->tangent, "jvp", folder);
     double worst = 0;
     for (int k = 0; s->workload->gradients[k]; k++) {
         char name[NAME_MAX];
-        snprintf(name, sizeof name, "grad_%s", s->workload->gradients[k]);
-        worst = fmax(worst, relative_error(s->ctx, scene_gradient(s, k), name, folder));
+        snprintf(name, sizeof name, "%s_%s", p ? "hvp" : "grad", s->workload->gradients[k]);
+        worst = fmax(worst, relative_error(s->ctx, p ? p->results[k].tangent : scene_gradient(s, k), name, folder));
     }
     return worst;
 }
@@ -176,19 +200,44 @@ static void print_field(const char *name, double value)
         printf(", \"%s\": Infinity", name);
 }
 
+static product prepare_product(scene *s, const options *o)
+{
+    product p = {.is_jvp = strcmp(o->derivative, "jvp") == 0, .tape = scene_record(s)};
+    for (; s->workload->gradients[p.count]; p.count++) {
+        char name[NAME_MAX];
+        snprintf(name, sizeof name, "direction_%s", s->workload->gradients[p.count]);
+        wf_array *input = scene_marked(s, p.count), *result = p.is_jvp ? s->loss : input;
+        p.directions[p.count] = (wf_tangent){input, s->load(s->ctx, wf_array_dtype(input), name, o->folder)};
+        p.results[p.count] = (wf_tangent){result, wf_zeros(s->ctx, wf_array_dtype(result), wf_array_shape(result))};
+    }
+    return p;
+}
+
+// The time of what a product is measured in: a forward run or a gradient. Then its own with a new recording.
+static void print_costs(scene *s, options o, product p)
+{
+    wf_tape_destroy(p.tape);
+    p.tape = NULL;
+    o.forward_only = p.is_jvp;
+    print_field("unit_seconds", median_seconds(s, &o, NULL));
+    print_field("recorded_seconds", median_seconds(s, &o, &p));
+}
+
 static bool measure(wf_context *ctx, const options *o)
 {
     double start = now();
     scene s = scene_open(ctx, o->workload, scene_load_file, o->folder);
-    evaluate(&s, o);
+    product prepared = o->derivative ? prepare_product(&s, o) : (product){0};
+    const product *p = o->derivative ? &prepared : NULL;
+    evaluate(&s, o, p);
     double first_call = now() - start;
     if (wf_sync(ctx) != WF_OK)
         return false;
-    double seconds = median_seconds(&s, o), peak = peak_megabytes();
+    double seconds = median_seconds(&s, o, p), peak = peak_megabytes();
 
     // The last evaluation is the one checked, so that anything left over between evaluations shows.
     double loss_error = relative_error(ctx, s.loss, "loss", o->folder);
-    double gradient_error = o->forward_only ? 0 : worst_gradient_error(&s, o->folder);
+    double gradient_error = o->forward_only ? 0 : worst_gradient_error(&s, p, o->folder);
     if (wf_sync(ctx) != WF_OK)
         return false;
 
@@ -203,8 +252,10 @@ static bool measure(wf_context *ctx, const options *o)
     print_field("loss_error", loss_error);
     if (!o->forward_only)
         print_field("gradient_error", gradient_error);
+    if (p)
+        print_costs(&s, *o, *p);
     puts("}");
-    return true;
+    return wf_sync(ctx) == WF_OK;
 }
 
 int main(int argc, char **argv)

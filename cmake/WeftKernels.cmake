@@ -1,7 +1,8 @@
-# weft_add_kernels(target file.wf.c... [INSTRUCTION_SETS baseline avx2 avx512])
+# weft_add_kernels(target file.wf.c... [TANGENTS] [INSTRUCTION_SETS baseline avx2 avx512])
 #
 # Runs weftc on each file with the target's include folders and definitions, adds what it writes to the target, and
-# links Weft::weft. The target and whatever links it can then include "file.wf.h".
+# links Weft::weft. The target and whatever links it can then include "file.wf.h". TANGENTS also builds what wf_jvp and
+# wf_hvp need.
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.21)
 include("${CMAKE_CURRENT_LIST_DIR}/WeftInstructionSets.cmake")
@@ -24,7 +25,8 @@ function(_weft_choose_sets result)
   set(${result} ${sets} PARENT_SCOPE)
 endfunction()
 
-# Runs weftc for one file. It has a target of its own because a custom command serves only the folder that declares it.
+# Runs weftc for one file, with any further arguments. It has a target of its own because a custom command serves only
+# the folder that declares it.
 function(_weft_generate target source stem)
   set(includes "$<REMOVE_DUPLICATES:$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>>")
   set(definitions "$<FILTER:$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>,INCLUDE,.>")
@@ -34,7 +36,7 @@ function(_weft_generate target source stem)
   add_custom_command(
     OUTPUT ${outputs}
     COMMAND "${CMAKE_COMMAND}" -E make_directory "${folder}"
-    COMMAND Weft::weftc "-I;$<JOIN:${includes},;-I;>"
+    COMMAND Weft::weftc ${ARGN} "-I;$<JOIN:${includes},;-I;>"
             "$<$<NOT:$<STREQUAL:${definitions},>>:-D;$<JOIN:${definitions},;-D;>>"
             --depfile "${stem}.d" -o "${folder}" "${source}"
     DEPENDS Weft::weftc "${source}"
@@ -82,7 +84,7 @@ function(_weft_add_kernel_file target file folder sets)
   endif()
   set_property(TARGET ${target} PROPERTY "WEFT_SOURCE_${name}" "${source}")
 
-  _weft_generate(${target} "${source}" "${stem}")
+  _weft_generate(${target} "${source}" "${stem}" ${ARGN})
   set(linked "")
   if(WEFT_CUDA AND WEFT_NVCC)
     set(linked -DWF_WITH_CUDA)
@@ -108,7 +110,7 @@ function(_weft_link target library)
 endfunction()
 
 function(_weft_add_kernels target)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "" INSTRUCTION_SETS)
+  cmake_parse_arguments(PARSE_ARGV 1 given TANGENTS "" INSTRUCTION_SETS)
   if(NOT TARGET "${target}")
     message(FATAL_ERROR "weft_add_kernels: \"${target}\" is not a target; call add_executable or add_library first")
   elseif(NOT given_UNPARSED_ARGUMENTS)
@@ -118,10 +120,15 @@ function(_weft_add_kernels target)
   endif()
   _weft_choose_sets(sets ${given_INSTRUCTION_SETS})
 
+  set(options "")
+  if(given_TANGENTS)
+    set(options --tangents)
+  endif()
+
   get_target_property(binary_dir ${target} BINARY_DIR)
   set(folder "${binary_dir}/${target}.weft")
   foreach(file IN LISTS given_UNPARSED_ARGUMENTS)
-    _weft_add_kernel_file(${target} "${file}" "${folder}" "${sets}")
+    _weft_add_kernel_file(${target} "${file}" "${folder}" "${sets}" ${options})
   endforeach()
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${folder}>")
 

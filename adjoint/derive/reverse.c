@@ -292,13 +292,11 @@ static void reverse_primitive(reverser *self, const ir_instruction *instruction)
     ir_value **operands = ir_mapped_all(&self->copier, instruction->operands), *adjoint = adjoint_of(self, result);
     primitive_id id = instruction->primitive;
     builder->position.reversed = 1 + (int)id;
-    bool is_square =
-        (id == OP_MUL || id == OP_MULADD) && instruction->operands.items[0] == instruction->operands.items[1];
-    for (int k = is_square; k < instruction->operands.count; k++) {
+    for (int k = is_square(instruction); k < instruction->operands.count; k++) {
         const ir_value *operand = instruction->operands.items[k];
         if (!is_active(self, operand) || !has_slope(instruction, k))
             continue;
-        ir_value *weight = is_square && k == 1 ? ir_binary(builder, OP_ADD, adjoint, adjoint) : adjoint;
+        ir_value *weight = is_square(instruction) && k == 1 ? ir_binary(builder, OP_ADD, adjoint, adjoint) : adjoint;
         ir_value *term = apply_slope(builder, id, k, operands, ir_mapped(&self->copier, result), weight);
         add_adjoint(self, operand, ir_convert(builder, term, operand->type));
     }

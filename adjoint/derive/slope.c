@@ -2,6 +2,7 @@
 #include "derive/derive.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,7 +45,7 @@ static ir_value *read_factor(formula *self)
     const char *word = self->next;
     if (isdigit((unsigned char)*word))
         return ir_real(self->builder, self->result->type, strtod(word, (char **)&self->next));
-    while (isalnum((unsigned char)*self->next))
+    while (isalnum((unsigned char)*self->next) || *self->next == '_')
         self->next++;
     if (self->next - word > 1)
         return read_call(self, primitive_named(word, (size_t)(self->next - word)));
@@ -71,6 +72,22 @@ bool has_slope(const ir_instruction *instruction, int k)
 {
     return ir_is_real(instruction->results.items[0]->type) && ir_is_real(instruction->operands.items[k]->type) &&
            strcmp(primitives[instruction->primitive].slopes[k], "0") != 0;
+}
+
+bool is_square(const ir_instruction *instruction)
+{
+    return (instruction->primitive == OP_MUL || instruction->primitive == OP_MULADD) &&
+           instruction->operands.items[0] == instruction->operands.items[1];
+}
+
+ir_value *push_slope(ir_builder *builder, primitive_id primitive, int k, ir_value *const *operands, ir_value *result,
+                     ir_value *tangent)
+{
+    formula self = {builder, primitives[primitive].slopes[k], operands, result};
+    bool can_be_infinite = accept(&self, '!');
+    ir_value *slope = read_sum(&self);
+    bool is_plain = !can_be_infinite || ir_is_constant(tangent) || (ir_is_constant(slope) && isfinite(slope->real));
+    return ir_binary(builder, is_plain ? OP_SCALE : OP_CHAIN, tangent, slope);
 }
 
 ir_value *apply_slope(ir_builder *builder, primitive_id primitive, int k, ir_value *const *operands, ir_value *result,

@@ -10,7 +10,7 @@ static bool needs_lanes(const emitter *self, const ir_instruction *instruction)
     // Out of range, a scalar's conversion to an integer may differ. And GCC 12 can drop a scalar's rounding to float.
     bool truncates = id == OP_CONVERT && ir_is_real(instruction->operands.items[0]->type) &&
                      instruction->results.items[0]->type != WF_SCALAR_F64;
-    return primitives[id].sleef || id == OP_RSQRT || truncates ||
+    return primitives[id].sleef || id == OP_RSQRT || id == OP_CHAIN || truncates ||
            (self->general && (id == OP_SCALE || id == OP_SCALE_ADD));
 }
 

@@ -89,9 +89,25 @@ static void emit_arrays(FILE *out, const compiled_kernel *compiled)
     fputs("    },\n", out);
 }
 
+static void emit_gap(FILE *out, arena *memory, const char *member, gap missing)
+{
+    if (missing.arrays)
+        fprintf(out, "    .%s = {%#" PRIx64 "U, %s, %d, %s},\n", member, missing.arrays,
+                quoted(memory, missing.position.file), missing.position.line, quoted(memory, missing.reason));
+}
+
+static void emit_function(FILE *out, const char *member, const ir_function *function)
+{
+    if (!function)
+        return;
+    fprintf(out, "    .%s =\n", member);
+    emit_encoded(out, function);
+    fputs(",\n", out);
+}
+
 void emit_host(FILE *out, const compiled_kernel *compiled)
 {
-    static const char *const traits[] = {"REMEMBERS", "ORDERED", "OBSERVES", "PRINTS", NULL};
+    static const char *const traits[] = {"REMEMBERS", "ORDERED", "OBSERVES", "PRINTS", "DUAL", NULL};
     const ir_kernel *kernel = compiled->kernel;
     arena *memory = kernel->arena;
     emit_describe(out, compiled);
@@ -108,13 +124,12 @@ void emit_host(FILE *out, const compiled_kernel *compiled)
         fprintf(out, "#ifdef WF_WITH_%s\n    .cpu[WF_ISA_%s] = &%s_%s,\n#endif\n", sets[k][0], sets[k][0],
                 kernel->symbol, sets[k][1]);
     fprintf(out, "#ifdef WF_WITH_CUDA\n    .cuda = &%s_cuda,\n#endif\n", kernel->symbol);
-    fputs("    .source =\n", out);
-    emit_encoded(out, kernel->source);
-    fputs(",\n    .forward =\n", out);
-    emit_encoded(out, compiled->forward);
-    if (compiled->adjoint) {
-        fputs(",\n    .adjoint =\n", out);
-        emit_encoded(out, compiled->adjoint);
-    }
-    fputs(",\n};\n", out);
+    emit_gap(out, memory, "adjoint_gap", compiled->adjoint_gap);
+    emit_gap(out, memory, "dual_gap", compiled->dual_gap);
+    if (compiled->dual)
+        fprintf(out, "    .dual = &%s,\n", compiled->dual->kernel->symbol);
+    emit_function(out, "source", kernel->source);
+    emit_function(out, "forward", compiled->forward);
+    emit_function(out, "adjoint", compiled->adjoint);
+    fputs("};\n", out);
 }

@@ -121,6 +121,11 @@ phrase primitive_phrase(const narrator *self, const ir_instruction *instruction)
     case OP_MULADD:
     case OP_SCALE_ADD:
         return infix(self, operands[2], "+", infix(self, operands[0], "*", operands[1], BINDS_PRODUCT), BINDS_SUM);
+    case OP_CHAIN:
+        return (phrase){TEXT(self, "%s && %s ? %s : 0", bracketed(self, operands[0], BINDS_SUM),
+                             bracketed(self, operands[1], BINDS_SUM),
+                             infix(self, operands[0], "*", operands[1], BINDS_PRODUCT).text),
+                        BINDS_CHOICE};
     case OP_RSQRT:
         return infix(self, (phrase){"1", BINDS_TIGHTLY}, "/", call(self, "sqrt", type, operands, 1), BINDS_PRODUCT);
     case OP_NEG:

@@ -52,17 +52,35 @@ static c_value component(lowering *state, builtin_call call)
     return pointer_value(state, advance(state, first, evaluate_integer(state, call.arguments[1]), false));
 }
 
+// The variant is the instruction's `offset`.
 static c_value stop_gradient(lowering *state, builtin_call call)
 {
+    static const char *const limits[] = {[2] = "wf_svd, wf_eigen and wf_recompose can be differentiated only once",
+                                         [3] = "wf_erfinv and wf_erfcinv can be differentiated only twice"};
+    ir_instruction pattern = {
+        .opcode = IR_PRIMITIVE, .primitive = OP_STOP_GRADIENT, .offset = call.variant, .text = limits[call.variant]};
     c_value value = evaluate(state, call.arguments[0]);
     if (value.type->has_pointer)
         REFUSE(state, "wf_stop_gradient takes a value, not a pointer");
     c_value result = new_value(state, value.type);
     for (int64_t k = 0; k < value.type->slots; k++) {
         ir_value *scalar = value.items[k].scalar;
-        result.items[k].scalar = ir_is_real(scalar->type) ? ir_unary(state->builder, OP_STOP_GRADIENT, scalar) : scalar;
+        result.items[k].scalar =
+            ir_is_real(scalar->type) ? *ir_emit(state->builder, &pattern, &scalar, 1, scalar->type, 1) : scalar;
     }
     return result;
+}
+
+static c_value gradient(lowering *state, builtin_call call)
+{
+    return convert(state, differentiate_call(state, stripped(state->source, call.arguments[0])),
+                   type_of(state->source, call.node));
+}
+
+static c_value order(lowering *state, builtin_call call)
+{
+    (void)call;
+    return scalar_value(state, scalar_type(WF_SCALAR_I32), int_constant(state, state->order));
 }
 
 const char *string_of(lowering *state, syntax *argument)
@@ -152,6 +170,10 @@ bool evaluate_builtin(lowering *state, const char *name, syntax *call, c_value *
         {"wf_builtin_atomic_min", atomic, 2, IR_MIN},
         {"wf_builtin_atomic_max", atomic, 2, IR_MAX},
         {"wf_builtin_stop_gradient", stop_gradient, 1, 0},
+        {"wf_builtin_freeze_once", stop_gradient, 1, 2},
+        {"wf_builtin_freeze_twice", stop_gradient, 1, 3},
+        {"wf_builtin_gradient", gradient, 1, 0},
+        {"wf_builtin_order", order, 0, 0},
         {"wf_component", component, 2, 0},
         {"wf_print", print, 1, 0},
         {"printf", print_formatted, ANY_ARITY, 0},

@@ -152,7 +152,7 @@ static bool has_implementation(lowering *state, syntax *function)
 }
 
 // The library's generic macros cast one of its built-in functions to the type that they need.
-static syntax *callee_of(lowering *state, syntax *call)
+syntax *callee_of(lowering *state, syntax *call)
 {
     source_file *source = state->source;
     syntax *callee = stripped(source, child_of(source, call, 0));
@@ -166,28 +166,39 @@ static syntax *callee_of(lowering *state, syntax *call)
     return function;
 }
 
-c_value evaluate_call(lowering *state, syntax *node)
+c_value *evaluate_arguments(lowering *state, syntax *call, syntax *function)
 {
-    source_file *source = state->source;
-    syntax *function = callee_of(state, node);
-    bool has_body = body_of(source, function);
-    int count = node->children.count - 1;
-    c_value result;
-    if (!has_body && is_standard(source, function) && evaluate_builtin(state, name_of(source, function), node, &result))
-        return result;
+    bool has_body = body_of(state->source, function);
+    int count = children_of(state->source, call).count - 1;
     if (!has_body && !has_implementation(state, function))
         refuse_call(state, function);
     if (has_body && (count != parameter_count(function) || clang_Cursor_isVariadic(function->cursor)))
         REFUSE(state, "a function in a kernel takes a fixed number of arguments");
-
     c_value *arguments = ARENA_NEW(state->arena, c_value, count);
     for (int k = 0; k < count; k++)
-        arguments[k] = evaluate(state, node->children.items[k + 1]);
-    if (adjoint_of(source, function))
-        result = call_with_adjoint(state, node, function, arguments);
-    else if (has_body)
-        result = inline_function(state, node, function, arguments);
+        arguments[k] = evaluate(state, call->children.items[k + 1]);
+    return arguments;
+}
+
+c_value call_function(lowering *state, syntax *call, syntax *function, const c_value *arguments)
+{
+    c_value result;
+    if (adjoint_of(state->source, function))
+        result = call_with_adjoint(state, call, function, arguments);
+    else if (body_of(state->source, function))
+        result = inline_function(state, call, function, arguments);
     else
-        result = call_standard(state, node, function, arguments, count);
-    return convert(state, result, decayed_type(source, node));
+        result = call_standard(state, call, function, arguments, call->children.count - 1);
+    return convert(state, result, decayed_type(state->source, call));
+}
+
+c_value evaluate_call(lowering *state, syntax *node)
+{
+    source_file *source = state->source;
+    syntax *function = callee_of(state, node);
+    c_value result;
+    if (!body_of(source, function) && is_standard(source, function) &&
+        evaluate_builtin(state, name_of(source, function), node, &result))
+        return result;
+    return call_function(state, node, function, evaluate_arguments(state, node, function));
 }

@@ -1,10 +1,11 @@
-// Functions whose adjoint is written by hand, with WF_ADJOINT.
+// Derivatives that a kernel's source speaks of: WF_ADJOINT, WF_TANGENT and wf_gradient.
 //
-// The adjoint takes the function's arguments, the adjoint of its result, and a pointer for the adjoint of each
-// argument that holds a floating-point number.
+// An adjoint takes the function's arguments, the adjoint of its result, and a pointer for the adjoint of each
+// argument that holds a floating-point number. A tangent takes the arguments, and the tangent of each such one.
+#include "derive/derive.h"
 #include "front/lower.h"
 
-static bool holds_real(const c_type *type)
+bool holds_real(const c_type *type)
 {
     for (int k = 0; k < type->fields.count; k++)
         if (holds_real(type->fields.items[k].type))
@@ -34,6 +35,21 @@ static bool is_adjoint_of(source_file *source, syntax *adjoint, syntax *function
         next += holds_real(type);
     }
     return next == available;
+}
+
+static bool is_tangent_of(source_file *source, syntax *tangent, syntax *function)
+{
+    int count = parameter_count(function), next = count, available = parameter_count(tangent);
+    for (int k = 0; k < count; k++) {
+        const c_type *type = decayed_type(source, parameter_of(source, function, k));
+        if (next + holds_real(type) > available ||
+            !same_type(type, decayed_type(source, parameter_of(source, tangent, k))) ||
+            (holds_real(type) && !same_type(type, decayed_type(source, parameter_of(source, tangent, next)))))
+            return false;
+        next += holds_real(type);
+    }
+    return next == available && same_type(result_type_of(source, tangent, tangent->position),
+                                          result_type_of(source, function, tangent->position));
 }
 
 static bool uses_pointers(source_file *source, syntax *function)
@@ -72,16 +88,46 @@ static void attach_adjoint(source_file *source, syntax *adjoint, const char *nam
             name);
 }
 
-void attach_adjoints(source_file *source)
+// Without an adjoint too, forward and reverse mode would disagree.
+static void attach_tangent(source_file *source, syntax *tangent, const char *name)
 {
+    syntax_list candidates = functions_named(source, name);
+    bool has_adjoint = false;
+    for (int k = 0; k < candidates.count; k++) {
+        syntax *function = first_declaration(source, candidates.items[k]);
+        has_adjoint |= function->adjoint != NULL;
+        if (!function->adjoint || !is_tangent_of(source, tangent, function))
+            continue;
+        if (function->tangent)
+            fail_at(tangent->position, "'%s' already has a tangent", name);
+        function->tangent = tangent;
+        return;
+    }
+    if (!has_adjoint)
+        fail_at(tangent->position, "WF_TANGENT names '%s', but no such function has a WF_ADJOINT", name);
+    fail_at(tangent->position,
+            "the tangent of '%s' must take its parameters, and then again each that holds a floating-point number, "
+            "and must return what it does",
+            name);
+}
+
+static void attach_all(source_file *source, const char *kind, void (*attach)(source_file *, syntax *, const char *))
+{
+    const char *prefix = arena_format(source->arena, "wf_%s:", kind);
     for (int k = 0; k < source->top_level.count; k++) {
         syntax *node = source->top_level.items[k];
-        const char *name = node->kind == CXCursor_FunctionDecl ? annotation_of(source, node, "wf_adjoint:") : NULL;
+        const char *name = node->kind == CXCursor_FunctionDecl ? annotation_of(source, node, prefix) : NULL;
         if (name && body_of(source, node))
-            attach_adjoint(source, node, name);
+            attach(source, node, name);
         else if (name && clang_Cursor_isNull(clang_getCursorDefinition(node->cursor)))
-            fail_at(node->position, "the adjoint of '%s' has no body", name);
+            fail_at(node->position, "the %s of '%s' has no body", kind, name);
     }
+}
+
+void attach_rules(source_file *source)
+{
+    attach_all(source, "adjoint", attach_adjoint);
+    attach_all(source, "tangent", attach_tangent);
 }
 
 syntax *adjoint_of(source_file *source, syntax *function)
@@ -103,6 +149,38 @@ static c_value value_from(lowering *state, const c_type *type, ir_value *const *
     for (int64_t k = 0; k < type->slots; k++)
         value.items[k].scalar = scalars[k];
     return value;
+}
+
+// The value, with its floating-point scalars replaced by the next of `reals`.
+static c_value with_reals(lowering *state, c_value value, ir_value *const **reals)
+{
+    c_value result = new_value(state, value.type);
+    for (int64_t k = 0; k < value.type->slots; k++)
+        result.items[k].scalar = ir_is_real(value.items[k].scalar->type) ? *(*reals)++ : value.items[k].scalar;
+    return result;
+}
+
+static void leave_with(lowering *state, c_value result)
+{
+    ir_values outputs = {0};
+    for (int64_t k = 0; k < result.type->slots; k++)
+        LIST_ADD(state->arena, outputs, result.items[k].scalar);
+    ir_leave(state->builder, outputs.items, outputs.count);
+}
+
+static c_value call_tangent(lowering *state, syntax *site, syntax *function, const c_value *arguments,
+                            ir_value *const *tangents)
+{
+    int count = parameter_count(function), next = count;
+    c_value *all = ARENA_NEW(state->arena, c_value, 2 * count);
+    for (int k = 0; k < count; k++) {
+        all[k] = arguments[k];
+        if (holds_real(arguments[k].type))
+            all[next++] = with_reals(state, zero_value(state, arguments[k].type), &tangents);
+    }
+    // The callee's name stands for this third call at the same site.
+    syntax *name = stripped(state->source, child_of(state->source, site, 0));
+    return call_plainly(state, name, first_declaration(state->source, function)->tangent, all);
 }
 
 // Returns the adjoints of the floating-point scalars of the arguments.
@@ -130,18 +208,60 @@ static ir_values call_adjoint(lowering *state, syntax *site, syntax *function, c
 c_value call_with_adjoint(lowering *state, syntax *site, syntax *function, const c_value *arguments)
 {
     ir_builder *builder = state->builder;
-    ir_values inputs = {0}, outputs = {0};
+    ir_values inputs = {0};
     for (int k = 0; k < parameter_count(function); k++)
         add_reals(state, &inputs, arguments[k]);
     ir_instruction *custom = open_control(state, IR_CUSTOM, inputs.items, inputs.count);
     ir_enter(builder, custom, 0);
     c_value result = call_plainly(state, site, function, arguments);
-    for (int64_t k = 0; k < result.type->slots; k++)
-        LIST_ADD(state->arena, outputs, result.items[k].scalar);
-    ir_leave(builder, outputs.items, outputs.count);
+    leave_with(state, result);
 
     c_value seed = value_from(state, result.type, ir_enter(builder, custom, 1)->parameters.items);
     ir_values adjoints = call_adjoint(state, site, function, arguments, seed);
     ir_leave(builder, adjoints.items, adjoints.count);
+
+    const syntax *tangent = first_declaration(state->source, function)->tangent;
+    if (tangent && !tangent->is_inlining && inputs.count)
+        leave_with(state,
+                   call_tangent(state, site, function, arguments, ir_enter(builder, custom, 2)->parameters.items));
     return value_from(state, result.type, ir_close(builder, custom));
+}
+
+// An IR_SLOPES cannot change a variable outside it.
+static void refuse_outputs(lowering *state, syntax *function)
+{
+    source_file *source = state->source;
+    for (int k = 0; k < parameter_count(function); k++) {
+        syntax *parameter = parameter_of(source, function, k);
+        const c_type *type = decayed_type(source, parameter);
+        CXType pointee = pointee_of(clang_getCursorType(parameter->cursor));
+        if (type->has_pointer && (type->kind != TYPE_POINTER || !is_constant_type(pointee) ||
+                                  translate_type(source, pointee, parameter->position)->has_pointer))
+            REFUSE(state, "the function given to wf_gradient may take only values, and pointers to const values");
+    }
+}
+
+c_value differentiate_call(lowering *state, syntax *call)
+{
+    ir_builder *builder = state->builder;
+    const c_type *result = decayed_type(state->source, call);
+    if (call->kind != CXCursor_CallExpr || result->kind != TYPE_SCALAR || !ir_is_real(result->scalar))
+        REFUSE(state, "wf_gradient takes a function that returns one floating-point number");
+    syntax *function = callee_of(state, call);
+    refuse_outputs(state, function);
+    c_value *arguments = evaluate_arguments(state, call, function), point = arguments[0];
+    ir_values inputs = {0};
+    if (!point.type->has_pointer)
+        add_reals(state, &inputs, point);
+    if (!inputs.count || inputs.count > MAX_DIRECTIONS)
+        REFUSE(state, "wf_gradient differentiates by a value that holds 1 to %d floating-point numbers",
+               MAX_DIRECTIONS);
+    ir_instruction *slopes = open_control(state, IR_SLOPES, inputs.items, inputs.count);
+    ir_value *const *reals = ir_enter(builder, slopes, 0)->parameters.items;
+    arguments[0] = with_reals(state, point, &reals);
+    state->order++;
+    leave_with(state, call_function(state, call, function, arguments));
+    state->order--;
+    reals = ir_close(builder, slopes);
+    return with_reals(state, zero_value(state, point.type), &reals);
 }

@@ -9,7 +9,7 @@ ir_kernels front_translate(arena *memory, const front_options *options, FILE *he
     source_file source;
     parse_source(&source, memory, options);
     refuse_padded_sizes(&source);
-    attach_adjoints(&source);
+    attach_rules(&source);
     ir_kernels kernels = {0};
     for (int k = 0; k < source.top_level.count; k++) {
         syntax *node = source.top_level.items[k];
@@ -19,7 +19,7 @@ ir_kernels front_translate(arena *memory, const front_options *options, FILE *he
             fail_at(node->position, "the kernel '%s' has no body", name_of(&source, node));
         if (!body_of(&source, node))
             continue;
-        LIST_ADD(memory, kernels, lower_kernel(&source, node, options->module));
+        LIST_ADD(memory, kernels, lower_kernel(&source, node, options));
     }
     if (!kernels.count)
         fail_at((source_position){.file = options->path, .line = 1},

@@ -10,6 +10,7 @@ typedef struct front_options {
     LIST(const char *) compiler_flags; // -I and -D, with the folder of Weft's headers among them
     const char *depfile;               // where to write one, or NULL
     const char *depfile_target;
+    bool tangents; // kernels will get duals, and so be differentiated twice
 } front_options;
 
 // Translates every kernel of a file, and writes the launchers and the dtypes to `header`. Ends the program on an error.

@@ -23,6 +23,7 @@ static ir_parameter describe_array(source_file *source, ir_kernel *kernel, synta
         fail_at(parameter->position, "a kernel takes at most %d arrays", WF_MAX_ARRAYS);
     description.element_size = (int)element->size;
     description.element_scalars = (int)element->slots;
+    description.is_real = holds_real(element);
     variable->type = whole;
     variable->is_constant = is_constant_type(is_pointer ? pointee : declared);
     variable->array = ir_add_memory(kernel, description);
@@ -112,7 +113,7 @@ static void lower_once(lowering *state, syntax *function, const ir_kernel *kerne
     function->is_inlining = false;
 }
 
-ir_kernel *lower_kernel(source_file *source, syntax *function, const char *module)
+ir_kernel *lower_kernel(source_file *source, syntax *function, const front_options *options)
 {
     const char *name = name_of(source, function);
     if (result_type_of(source, function, function->position)->kind != TYPE_VOID)
@@ -124,14 +125,15 @@ ir_kernel *lower_kernel(source_file *source, syntax *function, const char *modul
     ir_kernel *kernel = ARENA_NEW(source->arena, ir_kernel, 1);
     *kernel = (ir_kernel){.arena = source->arena,
                           .name = name,
-                          .symbol = arena_format(source->arena, "wf_kernel_%s_%s", module, name),
+                          .symbol = arena_format(source->arena, "wf_kernel_%s_%s", options->module, name),
                           .position = function->position};
     c_variable *arrays = ARENA_NEW(source->arena, c_variable, parameter_count(function));
     describe_parameters(source, function, kernel, arrays);
 
     c_frame frame = {.result_type = &void_type};
     ir_builder builder;
-    lowering state = {.source = source, .arena = source->arena, .builder = &builder, .frame = &frame};
+    lowering state = {
+        .source = source, .arena = source->arena, .builder = &builder, .frame = &frame, .order = 1 + options->tangents};
     for (int repetition = 0; repetition < MAX_REPETITIONS; repetition++) {
         builder = ir_begin(kernel);
         state.must_repeat = false;

@@ -96,6 +96,7 @@ typedef struct lowering {
     table instances, targets;
     int target_count;
     int loop_depth, call_depth, recursion;
+    int order; // how many times what is being translated may be differentiated
     int64_t work, array_scalars;
     bool must_repeat; // a pointer in a loop was read before all its targets were known
 } lowering;
@@ -195,6 +196,10 @@ c_value lower_statement_expression(lowering *state, syntax *node);
 
 // call.c
 c_value evaluate_call(lowering *state, syntax *node);
+// The function that a call names, and the values of its arguments.
+syntax *callee_of(lowering *state, syntax *call);
+c_value *evaluate_arguments(lowering *state, syntax *call, syntax *function);
+c_value call_function(lowering *state, syntax *call, syntax *function, const c_value *arguments);
 // Calls the function as it is written, without regard to WF_ADJOINT. `site` tells this call from others in the frame.
 c_value call_plainly(lowering *state, syntax *site, syntax *function, const c_value *arguments);
 int parameter_count(const syntax *function);
@@ -202,14 +207,17 @@ syntax *parameter_of(source_file *source, syntax *function, int index);
 const c_type *result_type_of(source_file *source, syntax *function, source_position position);
 
 // custom.c
-// Gives each function the adjoint that WF_ADJOINT declares for it.
-void attach_adjoints(source_file *source);
+bool holds_real(const c_type *type);
+// Gives each function the adjoint and the tangent that WF_ADJOINT and WF_TANGENT declare for it.
+void attach_rules(source_file *source);
 // NULL if there is none, or while it is itself being translated: an adjoint may call its function.
 syntax *adjoint_of(source_file *source, syntax *function);
 c_value call_with_adjoint(lowering *state, syntax *site, syntax *function, const c_value *arguments);
+// The gradient of a call's result by its first argument.
+c_value differentiate_call(lowering *state, syntax *call);
 
 // kernel.c
-ir_kernel *lower_kernel(source_file *source, syntax *function, const char *module);
+ir_kernel *lower_kernel(source_file *source, syntax *function, const front_options *options);
 
 // printing.c
 void lower_print(lowering *state, syntax *argument);

@@ -26,9 +26,9 @@ struct syntax {
     const char *name;
     const struct c_type *type;
     unsigned jumps;
-    int field;        // of a member's declaration: its position in the struct
-    syntax *adjoint;  // of a function: what WF_ADJOINT gave it
-    bool is_inlining; // a function or a constant is being translated, so it must not be met again
+    int field;                 // of a member's declaration: its position in the struct
+    syntax *adjoint, *tangent; // of a function: what WF_ADJOINT and WF_TANGENT gave it
+    bool is_inlining;          // a function or a constant is being translated, so it must not be met again
 };
 
 typedef struct source_file {

@@ -334,7 +334,7 @@ ir_block *ir_enter(ir_builder *builder, ir_instruction *instruction, int block)
     inner->owner = instruction;
     inner->depth = builder->block->depth + 1;
     ir_values like = {0};
-    if (instruction->opcode == IR_LOOP)
+    if (instruction->opcode == IR_LOOP || instruction->opcode == IR_SLOPES || block == 2)
         like = instruction->operands;
     else if (instruction->opcode == IR_CUSTOM && block == 1)
         like = instruction->blocks[0]->yields;
@@ -352,7 +352,7 @@ void ir_leave(ir_builder *builder, ir_value *const *yields, int yield_count)
 
 ir_value **ir_close(ir_builder *builder, ir_instruction *instruction)
 {
-    ir_values yields = instruction->blocks[0]->yields;
+    ir_values yields = instruction->opcode == IR_SLOPES ? instruction->operands : instruction->blocks[0]->yields;
     for (int k = 0; k < yields.count - (instruction->opcode == IR_LOOP); k++)
         ir_add_value(builder->function, instruction, &instruction->results, yields.items[k]->type);
     return copy_values(builder, instruction->results.items, instruction->results.count).items;

@@ -53,7 +53,7 @@ ir_value **ir_update_memory(ir_builder *builder, ir_update update, ir_memory *me
 ir_value *ir_get(ir_builder *builder, ir_memory *local, ir_value *index);
 void ir_set(ir_builder *builder, ir_memory *local, ir_value *index, ir_value *value);
 
-// Control flow. ir_open adds an IR_IF, IR_LOOP or IR_CUSTOM. Each of its blocks (both, unless it is a loop) is then
+// Control flow. ir_open adds an IR_IF, IR_LOOP, IR_CUSTOM or IR_SLOPES. Each of its blocks is then
 // entered, built and left, in order. ir_close makes the results from the yields, and returns them.
 ir_instruction *ir_open(ir_builder *builder, ir_opcode opcode, ir_value *const *operands, int operand_count);
 ir_block *ir_enter(ir_builder *builder, ir_instruction *instruction, int block);

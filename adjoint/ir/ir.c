@@ -35,9 +35,12 @@ ir_block *ir_home(const ir_value *value)
 {
     if (ir_is_constant(value))
         return NULL;
-    if (value->is_parameter)
-        return value->definition->blocks[value->definition->opcode == IR_CUSTOM];
-    return value->definition->parent;
+    if (!value->is_parameter)
+        return value->definition->parent;
+    ir_block *const *blocks = value->definition->blocks;
+    if (blocks[2] && value->index < blocks[2]->parameters.count && blocks[2]->parameters.items[value->index] == value)
+        return blocks[2];
+    return blocks[value->definition->opcode == IR_CUSTOM];
 }
 
 bool ir_contains(const ir_block *outer, const ir_block *inner)
@@ -156,8 +159,8 @@ void ir_insert(ir_block *block, ir_instruction *before, ir_instruction *instruct
 
 ir_instruction *ir_following(const ir_instruction *instruction)
 {
-    for (int b = 0; b < 2; b++)
-        if (instruction->blocks[b] && instruction->blocks[b]->first)
+    for (int b = 0; b < ir_block_count(instruction); b++)
+        if (instruction->blocks[b]->first)
             return instruction->blocks[b]->first;
     return ir_past(instruction);
 }
@@ -169,8 +172,12 @@ ir_instruction *ir_past(const ir_instruction *instruction)
         instruction = finished->owner;
         if (!instruction)
             return NULL;
-        if (finished == instruction->blocks[0] && instruction->blocks[1] && instruction->blocks[1]->first)
-            return instruction->blocks[1]->first;
+        bool is_later = false;
+        for (int b = 0; b < ir_block_count(instruction); b++) {
+            if (is_later && instruction->blocks[b]->first)
+                return instruction->blocks[b]->first;
+            is_later |= instruction->blocks[b] == finished;
+        }
     }
     return instruction->next;
 }

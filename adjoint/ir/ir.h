@@ -53,6 +53,7 @@ typedef struct ir_memory {
     ir_value **contents;         // of a table
     int array;                   // its position among the kernel's arrays
     const char *dtype;           // of an array: a C expression, such as "WF_VEC3"
+    bool is_real;                // of an array: its elements have a floating-point part
 } ir_memory;
 
 typedef enum ir_update {
@@ -83,7 +84,8 @@ typedef enum ir_opcode {
     IR_LOOP, // (first values) -> last values. Its block runs at least once, takes the values, and yields the next ones
              // followed by whether to go on.
     IR_CUSTOM, // (inputs) -> what block 0 yields. Block 1 is its adjoint: it takes the adjoints of the results, and
-               // yields those of the inputs.
+               // yields those of the inputs. Block 2, if there is one, is its tangent: it goes the other way.
+    IR_SLOPES, // (inputs) -> the derivatives by them of the one value that its block, which takes them, yields
 
     // The rest occur only in derived functions.
     IR_PUSH,     // (values), onto the thread's stack
@@ -101,7 +103,7 @@ struct ir_instruction {
     ir_update update;
     wf_scalar scalar;
     int axis;
-    int64_t offset;
+    int64_t offset; // on OP_STOP_GRADIENT: 0, or 1 + how many more derivatives are exact
     bool journaled;
     bool is_distinct; // of a primitive: it is neither moved, nor merged with an equal one
     bool has_labels;  // of a print: its integers say which values these are, so its adjoint shows them again
@@ -112,7 +114,7 @@ struct ir_instruction {
 
     int id; // dense within its function
     ir_values operands, results;
-    ir_block *blocks[2];
+    ir_block *blocks[3];
     ir_block *parent;
     ir_instruction *previous, *next;
 };
@@ -171,9 +173,7 @@ static inline bool ir_is_real(wf_scalar type)
 
 static inline int ir_block_count(const ir_instruction *instruction)
 {
-    return instruction->opcode == IR_LOOP                                     ? 1
-           : instruction->opcode == IR_IF || instruction->opcode == IR_CUSTOM ? 2
-                                                                              : 0;
+    return !!instruction->blocks[0] + !!instruction->blocks[1] + !!instruction->blocks[2];
 }
 
 static inline bool ir_is_access(const ir_instruction *instruction)

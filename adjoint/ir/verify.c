@@ -119,6 +119,8 @@ static void verify_types(const verifier *self, const ir_instruction *instruction
         expect_alike(self, results, blocks[0]->yields, 0);
         expect_alike(self, results, blocks[1]->parameters, 0);
         expect_alike(self, operands, blocks[1]->yields, 0);
+        if (blocks[2])
+            expect_alike(self, results, blocks[2]->yields, 0);
         break;
     case IR_POP:
         expect_alike(self, results, instruction->partner->operands, 0);

@@ -55,8 +55,9 @@ static void connect_instruction(flow *graph, const ir_instruction *instruction)
         connect_loop(graph, instruction, node);
         break;
     case IR_CUSTOM:
-        need_all(graph, node, instruction->blocks[0]->yields);
-        need_all(graph, node, instruction->blocks[1]->yields);
+    case IR_SLOPES:
+        for (int b = 0; b < ir_block_count(instruction); b++)
+            need_all(graph, node, instruction->blocks[b]->yields);
         break;
     case IR_POP:
         flow_connect(graph, node, &graph->instructions[instruction->partner->id]);

@@ -96,7 +96,7 @@ static changes undo(simplifier *self, int length)
     return last;
 }
 
-// Copies one block of a branch or a custom function, leaving the cells as they were. Returns what it did to them.
+// Copies one block of a branch or a call, leaving the cells as they were. Returns what it did to them.
 static changes copy_apart(simplifier *self, const ir_instruction *original, ir_instruction *copy, int b)
 {
     ir_builder *builder = &self->copier.builder;
@@ -210,14 +210,14 @@ static void copy_loop(simplifier *self, const ir_instruction *loop)
         assign(self, carried.items[k], results[count + k]);
 }
 
-static void copy_custom(simplifier *self, const ir_instruction *custom)
+static void copy_call(simplifier *self, const ir_instruction *call)
 {
     ir_builder *builder = &self->copier.builder;
     ir_instruction *copy =
-        ir_open(builder, IR_CUSTOM, ir_mapped_all(&self->copier, custom->operands), custom->operands.count);
-    for (int b = 0; b < 2; b++)
-        copy_apart(self, custom, copy, b);
-    ir_bind_all(&self->copier, custom->results, ir_close(builder, copy));
+        ir_open(builder, call->opcode, ir_mapped_all(&self->copier, call->operands), call->operands.count);
+    for (int b = 0; b < ir_block_count(call); b++)
+        copy_apart(self, call, copy, b);
+    ir_bind_all(&self->copier, call->results, ir_close(builder, copy));
 }
 
 // Leaves out the scalars at either end of a sum into a gradient that are known to be zero.
@@ -254,8 +254,8 @@ static bool rewrite(ir_copier *copier, const ir_instruction *instruction)
         unroll(self, instruction, trips);
     else if (instruction->opcode == IR_LOOP)
         copy_loop(self, instruction);
-    else if (instruction->opcode == IR_CUSTOM)
-        copy_custom(self, instruction);
+    else if (instruction->opcode == IR_CUSTOM || instruction->opcode == IR_SLOPES)
+        copy_call(self, instruction);
     else if (instruction->opcode == IR_UPDATE && instruction->memory->space == IR_GRADIENT)
         copy_gradient_sum(copier, instruction);
     else

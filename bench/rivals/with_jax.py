@@ -33,7 +33,12 @@ def is_real(value: Any) -> bool:
 
 
 def prepare(
-    simulation: Simulation, case: Case, gradients: tuple[str, ...], device: str = "cpu", options: dict[str, Any] = FAST
+    simulation: Simulation,
+    case: Case,
+    gradients: tuple[str, ...],
+    device: str = "cpu",
+    options: dict[str, Any] = FAST,
+    derivative: str = "grad",
 ) -> Prepared:
     """Real arrays are arguments of the compiled function. Scalars and index arrays are its constants."""
     reals = {name: a for name, a in case.items() if is_real(a)}
@@ -45,16 +50,23 @@ def prepare(
     def loss(wanted: list[Array], others: dict[str, Array]) -> Array:
         return simulation(case | others | dict(zip(gradients, wanted, strict=True)))
 
-    compiled = jax.jit(jax.value_and_grad(loss), compiler_options=options)
+    def product(wanted: list[Array], others: dict[str, Array]) -> Any:
+        directions = [others[f"direction_{name}"] for name in gradients]
+        if derivative == "jvp":
+            return jax.jvp(lambda point: loss(point, others), [wanted], [directions])
+        (value, _), (_, hvp) = jax.jvp(lambda point: jax.value_and_grad(loss)(point, others), [wanted], [directions])
+        return value, hvp
+
+    compiled = jax.jit(jax.value_and_grad(loss) if derivative == "grad" else product, compiler_options=options)
     return Prepared(
         lambda: jax.block_until_ready(compiled(wanted, others)),
         lambda results: [np.asarray(array) for array in jax.tree.leaves(results)],
     )
 
 
-def reference(simulation: Simulation, case: Case, gradients: tuple[str, ...]) -> list[np.ndarray]:
+def reference(simulation: Simulation, case: Case, gradients: tuple[str, ...], derivative: str) -> list[np.ndarray]:
     wide = {name: a.astype(np.float64) for name, a in case.items() if is_real(a)}
-    evaluate, to_numpy = prepare(simulation, case | wide, gradients, jax.default_backend(), CAREFUL)
+    evaluate, to_numpy = prepare(simulation, case | wide, gradients, jax.default_backend(), CAREFUL, derivative)
     return to_numpy(evaluate())
 
 

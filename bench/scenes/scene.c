@@ -96,9 +96,14 @@ wf_tape *scene_record(scene *s)
     return tape;
 }
 
+wf_array *scene_marked(scene *s, int index)
+{
+    return entry_for(s, s->workload->gradients[index], true)->array;
+}
+
 wf_array *scene_gradient(scene *s, int index)
 {
-    return wf_grad(entry_for(s, s->workload->gradients[index], true)->array);
+    return wf_grad(scene_marked(s, index));
 }
 
 wf_array *scene_load_file(wf_context *ctx, wf_dtype dtype, const char *name, const void *folder)

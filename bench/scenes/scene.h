@@ -60,7 +60,8 @@ void scene_simulate(scene *s);
 // Simulates while a new tape records. The caller destroys the tape.
 wf_tape *scene_record(scene *s);
 
-// The gradient by the input that is `workload.gradients[index]`.
+// The input that is `workload.gradients[index]`, and the gradient by it.
+wf_array *scene_marked(scene *s, int index);
 wf_array *scene_gradient(scene *s, int index);
 
 // For `workload.simulate`. Each loads or allocates only when it first meets a name.

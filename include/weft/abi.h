@@ -163,7 +163,16 @@ enum wf_kernel_trait {
     WF_KERNEL_ORDERED = 2,   // uses the old value of a floating-point atomic: one worker, and no adjoint
     WF_KERNEL_OBSERVES = 4,  // prints, or has a custom adjoint: a backward pass with it takes the general path, once
     WF_KERNEL_PRINTS = 8,
+    WF_KERNEL_DUAL = 16, // finds tangents, which on the fast path may be NaN as adjoints may
 };
+
+// Where a derivative is missing: it must not be taken by any of these arrays.
+typedef struct wf_gap {
+    uint64_t arrays;
+    const char *file;
+    int line;
+    const char *reason;
+} wf_gap;
 
 typedef struct wf_kernel {
     const char *name, *file;
@@ -173,6 +182,14 @@ typedef struct wf_kernel {
     int array_count;
     const wf_array_parameter *arrays;
     size_t values_size;
+    // NULL, or a kernel that does the same with the same values, but prints nothing and also finds tangents. It takes:
+    // - these arrays;
+    // - for each that has a floating-point part, its tangent. If it is WF_USE_MIN or MAX, then also its contents after
+    //   the launch, and a count. Each contribution equal to those adds to the tangent, and adds 1 to the count;
+    // - with WF_KERNEL_REMEMBERS, `remembered_start` in the shape of the grid, a `remembered` that is not empty, and
+    //   one integer. That stays zero only if the threads could have taken the remembered values this time too.
+    const struct wf_kernel *dual;
+    wf_gap adjoint_gap, dual_gap;
     // Fills in one reach for each array. Returns a rough cost of one thread, in arithmetic operations.
     double (*describe)(const void *values, const int64_t grid[WF_MAX_RANK], wf_reach *reach);
     const wf_cpu_code *cpu[WF_ISA_COUNT]; // NULL where not built. An adjoint runs on the set that its launch ran on.

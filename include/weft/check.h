@@ -28,11 +28,16 @@ typedef struct wf_gradcheck_options {
     int64_t most_entries; // an array of up to this many numbers has each of them checked; 64 by default, none if -1
     int directions;       // a larger one is checked along this many random directions; 3 by default
     uint64_t seed;        // of the directions
+    bool jvp, hvp;        // wf_gradcheck also checks that function, if the gradient agrees
 } wf_gradcheck_options;
+
+// What a comparison is of. An entry of WF_DERIVATIVE_HVP is one of the Hessian's product with a random direction.
+typedef enum wf_derivative { WF_DERIVATIVE_GRADIENT, WF_DERIVATIVE_JVP, WF_DERIVATIVE_HVP } wf_derivative;
 
 // The first launch at fault, or else the comparison with the worst verdict and, among those, the largest error.
 typedef struct wf_gradcheck_report {
     wf_verdict verdict;
+    wf_derivative derivative;
 
     const char *kernel; // or hand-written step; NULL if no one launch is at fault
     const char *file;   // where the kernel is defined; NULL for a hand-written step
@@ -45,7 +50,7 @@ typedef struct wf_gradcheck_report {
     const char *name; // what the launch calls it, or else the first step to use it
     int64_t element;  // row-major; -1 for a random direction that agrees
     int component;    // among the element's scalars
-    double gradient;  // from the backward pass
+    double gradient;  // from the backward pass, or from the product
     double reference; // from differences
     double error;     // relative to the larger of the two
 

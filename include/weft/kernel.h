@@ -21,6 +21,8 @@ int wf_tid(int axis);
 #define WF_KERNEL __attribute__((annotate("wf_kernel")))
 // Marks a function as the adjoint of `function`.
 #define WF_ADJOINT(function) __attribute__((annotate("wf_adjoint:" #function), unused))
+// Marks a function as the tangent of `function`, which has a WF_ADJOINT.
+#define WF_TANGENT(function) __attribute__((annotate("wf_tangent:" #function), unused))
 
 #define WF_OVERLOADED __attribute__((overloadable))
 #define WF_FUNCTION static inline __attribute__((overloadable, unused))
@@ -43,8 +45,11 @@ WF_DECLARE_VECTORS(int, i)
 #define wf_atomic_max(pointer, ...) WF_ATOMIC(max, pointer, __VA_ARGS__)
 
 // The same value, through which no gradient flows.
-#define wf_stop_gradient(...) \
-    ((__typeof__((__VA_ARGS__))(*)(__typeof__((__VA_ARGS__))))wf_builtin_stop_gradient)(__VA_ARGS__)
+#define wf_stop_gradient(...) WF_SAME(stop_gradient, __VA_ARGS__)
+
+// The gradient of function(x, ...), which is one number, by x. It has the type of x.
+#define wf_gradient(function, x, ...) \
+    ((__typeof__(x)(*)(__typeof__(function(x, ##__VA_ARGS__))))wf_builtin_gradient)(function(x, ##__VA_ARGS__))
 
 // Prints one value of any type, or a string. The backward pass prints the value's adjoint.
 WF_OVERLOADED void wf_print(...);
@@ -58,11 +63,18 @@ WF_OVERLOADED void wf_expect_near(...);
 #define WF_ATOMIC(kind, pointer, ...)                                                                          \
     ((__typeof__ (*(pointer)) (*)(__typeof__(*(pointer)) *, __typeof__(*(pointer))))wf_builtin_atomic_##kind)( \
         pointer, __VA_ARGS__)
+#define WF_SAME(kind, ...) ((__typeof__((__VA_ARGS__))(*)(__typeof__((__VA_ARGS__))))wf_builtin_##kind)(__VA_ARGS__)
 void wf_builtin_atomic_add(void);
 void wf_builtin_atomic_sub(void);
 void wf_builtin_atomic_min(void);
 void wf_builtin_atomic_max(void);
 void wf_builtin_stop_gradient(void);
+void wf_builtin_gradient(void);
+// As wf_stop_gradient, for code that then restores one or two derivatives by hand. Taking more is an error.
+void wf_builtin_freeze_once(void);
+void wf_builtin_freeze_twice(void);
+// How many times the code that calls it may be differentiated.
+int wf_builtin_order(void);
 
 #include <weft/kernel/scalar.h>
 

@@ -67,6 +67,9 @@ typedef struct wf_step {
     // Called on the host in place of those two if the context is on a GPU. The array of views and `values` are in host
     // memory, and the views point to device memory.
     wf_step_function cuda_forward, cuda_adjoint;
+    // For wf_jvp and wf_hvp: a step that does the same, and also finds tangents. It takes these arrays, and then the
+    // tangent of each that has a floating-point part. Only wf_hvp needs its adjoint.
+    const struct wf_step *dual;
 } wf_step;
 
 #endif

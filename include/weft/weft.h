@@ -359,6 +359,27 @@ typedef struct wf_seed {
 // Like wf_backward, for the sum of all outputs times their weights. With `accumulate` it adds to the gradients.
 wf_status wf_vjp(wf_tape *tape, const wf_seed *seeds, int seed_count, bool accumulate);
 
+// An array, and a change in it of the same dtype and shape.
+typedef struct wf_tangent {
+    wf_array *array, *tangent;
+} wf_tangent;
+
+// The next three need kernels built with TANGENTS. They run the tape again from its first contents, so an array that
+// it only read must not have been overwritten since. All but their results stays as it was, gradients too.
+
+// Moves marked arrays along the tangents in `directions`, as they were when the tape began. Sets the tangent of each
+// of `results` to the derivative of its array, as that stood when the tape ended.
+wf_status wf_jvp(wf_tape *tape, const wf_tangent *directions, int direction_count, const wf_tangent *results,
+                 int result_count);
+
+// The Hessian of `loss` times the directions. Each result gets the derivative of the gradient by its marked array.
+wf_status wf_hvp(wf_tape *tape, wf_array *loss, const wf_tangent *directions, int direction_count,
+                 const wf_tangent *results, int result_count);
+
+// Sets an n by n array of WF_F64 to the second derivatives of `loss` by the n floating-point scalars of some marked
+// arrays, in order. It takes n products.
+wf_status wf_hessian(wf_tape *tape, wf_array *loss, wf_array *const *inputs, int input_count, wf_array *hessian);
+
 // Runs the recorded steps again on the arrays' present contents. Gradients are then those of this run.
 wf_status wf_replay(wf_tape *tape);
 

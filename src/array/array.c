@@ -141,7 +141,7 @@ wf_array *weft_array_create(wf_context *context, const struct layout *root, char
     return storage ? create_handle(context, storage, root) : NULL;
 }
 
-static wf_array *create_view(wf_array *array, struct storage *storage, const struct layout *layout)
+wf_array *weft_view_over(wf_array *array, struct storage *storage, const struct layout *layout)
 {
     storage->handles++;
     storage->references++;
@@ -155,7 +155,7 @@ static wf_array *create_view(wf_array *array, struct storage *storage, const str
 
 wf_array *weft_view_create(wf_array *array, const struct layout *layout)
 {
-    return create_view(array, array->storage, layout);
+    return weft_view_over(array, array->storage, layout);
 }
 
 void weft_array_destroy(wf_array *array)
@@ -237,7 +237,7 @@ wf_array *wf_grad(wf_array *array)
     }
     if (array->gradient)
         return array->gradient;
-    array->gradient = create_view(array, array->storage->gradient, &array->layout);
+    array->gradient = weft_view_over(array, array->storage->gradient, &array->layout);
     if (array->gradient) {
         array->gradient->is_borrowed = true;
         list_remove(&array->gradient->link);

@@ -71,6 +71,9 @@ wf_array *weft_array_create(wf_context *context, const struct layout *root, char
 // A handle to other elements of the array's storage.
 wf_array *weft_view_create(wf_array *array, const struct layout *layout);
 
+// The same over a storage that is laid out like the array's.
+wf_array *weft_view_over(wf_array *array, struct storage *storage, const struct layout *layout);
+
 void weft_array_destroy(wf_array *array);
 
 static inline void array_unreference(wf_array *array)

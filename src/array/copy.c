@@ -43,8 +43,18 @@ static void define_put(const struct step *step, struct calculator *calculator)
         calculator->put(calculator, 0, k, put->elements ? put->elements + k * stride : NULL);
 }
 
+static wf_status put_elements(const char *function, wf_array *array, const void *elements, bool repeats);
+
+static wf_status put_dual(wf_context *context, const struct step *step, wf_array *const *values,
+                          wf_array *const *tangents)
+{
+    const struct put *put = (const struct put *)step;
+    put_elements(step->name, values[0], put->elements, put->repeats);
+    return tangents ? wf_zero(tangents[0]) : context->status;
+}
+
 static const struct step_type put_type = {
-    .run = run_put, .adjoint = weft_cut_target, .only_moves = true, .define = define_put};
+    .run = run_put, .adjoint = weft_cut_target, .only_moves = true, .define = define_put, .dual = put_dual};
 
 static wf_status put_elements(const char *function, wf_array *array, const void *elements, bool repeats)
 {
@@ -169,8 +179,16 @@ static void define_copy(const struct step *step, struct calculator *calculator)
     }
 }
 
+static wf_status copy_dual(wf_context *context, const struct step *step, wf_array *const *values,
+                           wf_array *const *tangents)
+{
+    bool accumulates = step->operands[0].flags & OPERAND_ACCUMULATES;
+    TRY(weft_array_copy(step->name, values[0], values[1], accumulates));
+    return tangents ? weft_array_copy(step->name, tangents[0], tangents[1], accumulates) : context->status;
+}
+
 static const struct step_type copy_type = {
-    .run = run_copy, .adjoint = copy_adjoint, .only_moves = true, .define = define_copy};
+    .run = run_copy, .adjoint = copy_adjoint, .only_moves = true, .define = define_copy, .dual = copy_dual};
 
 wf_status weft_array_copy(const char *function, wf_array *target, wf_array *source, bool accumulates)
 {

@@ -42,7 +42,8 @@ wf_status weft_input_open(struct check *check, struct input *input, const struct
     double *gradient = reference_allocate(reference, count, sizeof(double));
     double *direction = reference_allocate(reference, count, sizeof(double));
     double step = weft_step_size(layout, weft_reference_find(reference, storage)->first);
-    *input = (struct input){{measure, count, gradient, direction}, check, {storage, layout, direction, step}, array};
+    *input = (struct input){
+        {measure, count, gradient, direction, NULL}, check, {storage, layout, direction, step}, .array = array};
     return gradient && direction ? WF_OK : WF_ERROR_MEMORY;
 }
 
@@ -69,11 +70,12 @@ bool weft_check_agrees(const struct check *check, struct comparison comparison, 
 static wf_verdict judge(struct input *input, struct range scalars, struct comparison *comparison)
 {
     struct check *check = input->check;
-    *comparison = weft_claim_project(&input->claim, scalars, measure(&input->claim, scalars, (struct manner){0}));
+    struct claim *claim = &input->claim;
+    *comparison = weft_claim_project(claim, scalars, claim->measure(claim, scalars, (struct manner){0}));
     if (weft_check_agrees(check, *comparison, 1))
         return WF_VERDICT_AGREES;
     double tolerance = check->reference.has_opaque_steps ? sqrt(tolerance_of(check)) : tolerance_of(check);
-    wf_verdict cause = weft_claim_find_cause(&input->claim, scalars, *comparison);
+    wf_verdict cause = weft_claim_find_cause(claim, scalars, *comparison);
     bool is_small = is_within(*comparison, tolerance, tolerance_of(check) * check->largest + sqrt(input->probe.step));
     return cause != WF_VERDICT_WRONG && is_small ? WF_VERDICT_AGREES : cause;
 }
@@ -100,6 +102,7 @@ static bool compare(struct input *input, struct range scalars, int64_t entry)
         (verdict < report->verdict || (verdict == report->verdict && relative_error(comparison) <= report->error)))
         return false;
     report->verdict = verdict;
+    report->derivative = input->derivative;
     report->row = check->pullback.row;
     report->array = input->array;
     report->name =
@@ -139,7 +142,8 @@ static void locate(struct check *check)
 {
     wf_gradcheck_report *report = &check->report;
     check->pullback.row = report->row;
-    if (report->verdict != WF_VERDICT_ROUNDING && weft_isolate_launches(check, false, report->verdict))
+    if (report->verdict != WF_VERDICT_ROUNDING && report->derivative == WF_DERIVATIVE_GRADIENT &&
+        weft_isolate_launches(check, false, report->verdict))
         return;
     struct input *input = check->worst;
     if (!input)
@@ -156,6 +160,9 @@ static wf_status conclude(const struct check *check)
         [WF_VERDICT_KINK] = "cannot be confirmed, since there is no finite derivative there",
         [WF_VERDICT_ROUNDING] = "cannot be confirmed, since rounding or the order of threads changes it as much",
         [WF_VERDICT_WRONG] = "is wrong"};
+    static const char *const subjects[] = {[WF_DERIVATIVE_GRADIENT] = "gradient by",
+                                           [WF_DERIVATIVE_JVP] = "tangent from wf_jvp along",
+                                           [WF_DERIVATIVE_HVP] = "product from wf_hvp at"};
     const wf_gradcheck_report *report = &check->report;
     char launch[640] = "", row[64] = "";
     if (report->file)
@@ -169,8 +176,9 @@ static wf_status conclude(const struct check *check)
         check->reference.context, WF_ERROR_CHECK,
         "%s: %s%sthe %s component %d of element %" PRId64
         " of '%s' %s: it is %.12g, but differences give %.12g, a relative error of %.2g%s",
-        check->pullback.function, launch, row, report->kernel ? "adjoint of" : "gradient by", report->component,
-        report->element, report->name, causes[report->verdict], report->gradient, report->reference, report->error,
+        check->pullback.function, launch, row, report->kernel ? "adjoint of" : subjects[report->derivative],
+        report->component, report->element, report->name, causes[report->verdict], report->gradient, report->reference,
+        report->error,
         check->has_rule && report->verdict == WF_VERDICT_WRONG ? ". Look at the WF_ADJOINT of what it calls" : "");
 }
 

@@ -11,6 +11,7 @@ struct input {
     struct check *check;
     struct probe probe;
     wf_array *array;
+    wf_derivative derivative;
 };
 
 struct check {
@@ -25,6 +26,10 @@ struct check {
     struct input *worst;
     struct comparison worst_comparison;
     uint64_t worst_seed;
+
+    // The direction that the Hessian multiplies, in each marked storage.
+    struct probe *bends;
+    int64_t bend_count;
 };
 
 // What a report holds if the check could not be made.
@@ -46,6 +51,10 @@ bool weft_check_agrees(const struct check *check, struct comparison comparison, 
 // These compare the input's gradient in one entry, or along a random direction, and report the worst so far.
 void weft_check_entry(struct input *input, int64_t scalar);
 void weft_check_direction(struct input *input);
+
+// These two turn copies of the inputs, whose gradients are known, into claims about wf_jvp or wf_hvp.
+void weft_claim_jvp(struct input *inputs, int64_t count);
+wf_status weft_claim_hvp(struct check *check, struct input *inputs, int64_t count);
 
 // Checks launches one at a time, and reports the first with the wanted verdict. Returns whether there is one.
 bool weft_isolate_launches(struct check *check, bool only_hand_written, wf_verdict wanted);

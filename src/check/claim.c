@@ -11,7 +11,8 @@ struct comparison weft_claim_project(const struct claim *claim, struct range sca
         sum += term;
         squares += term * term;
     }
-    return (struct comparison){(double)sum, reference, fmax((double)sqrtl(squares), fabs(reference))};
+    return (struct comparison){claim->project ? claim->project(claim, scalars) : (double)sum, reference,
+                               fmax((double)sqrtl(squares), fabs(reference))};
 }
 
 static bool explains(struct claim *claim, struct range scalars, struct manner manner, struct comparison comparison)
@@ -51,7 +52,8 @@ int64_t weft_claim_narrow_down(struct claim *claim, struct range scalars, struct
     }
     if (!is_measured)
         *comparison = compare(claim, scalars);
-    *comparison =
-        entry_comparison(claim->gradient[scalars.begin], comparison->reference / claim->direction[scalars.begin]);
+    double weight = claim->direction[scalars.begin];
+    *comparison = entry_comparison(claim->project ? comparison->gradient / weight : claim->gradient[scalars.begin],
+                                   comparison->reference / weight);
     return scalars.begin;
 }

@@ -23,6 +23,8 @@ struct claim {
     double (*measure)(struct claim *self, struct range scalars, struct manner manner);
     int64_t count;
     double *gradient, *direction;
+    // If not NULL, it gives the slope that is claimed, and `gradient` only tells how large that should be.
+    double (*project)(const struct claim *self, struct range scalars);
 };
 
 struct comparison {

@@ -100,7 +100,7 @@ static void compare_all(struct routine *routine, double *jacobian, int64_t row_c
         return;
     }
     for (int64_t k = 0; k < row_count; k++)
-        rows[k] = (struct row){{measure, n, jacobian + k * n, routine->direction},
+        rows[k] = (struct row){{measure, n, jacobian + k * n, routine->direction, NULL},
                                routine,
                                routine->subject.vjp ? -1 : k,
                                largest_finite(jacobian + k * n, n)};

@@ -97,7 +97,7 @@ static double push_forward(struct claim *claim, struct range inputs, struct mann
 static void test_dot_product(struct routine *routine)
 {
     struct range inputs = {0, routine->subject.n};
-    struct pair pair = {{push_forward, inputs.end, routine->gradient, routine->direction}, routine, 0};
+    struct pair pair = {{push_forward, inputs.end, routine->gradient, routine->direction, NULL}, routine, 0};
     weft_routine_aim(routine);
     weft_routine_weigh(routine);
     struct outcome outcome = {.row = -1, .column = -1};

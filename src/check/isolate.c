@@ -123,7 +123,7 @@ static void add_source(struct trial *self, int index)
     struct probe probe = {operand->array->storage, &source->layout, direction,
                           weft_step_size(&layout, self->images[index]->bytes)};
     double scale = ldexp(probe.step, -STEP_EXPONENT);
-    *source = (struct source){{measure, count, gradient, direction}, self, index, layout, probe};
+    *source = (struct source){{measure, count, gradient, direction, NULL}, self, index, layout, probe};
     for (int64_t k = 0; k < count; k++) {
         struct spot spot = weft_spot_in_layout(&layout, k);
         gradient[k] =

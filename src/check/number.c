@@ -164,7 +164,9 @@ static mpfr_srcptr moved_operand(struct arithmetic *arithmetic, const struct num
 
 static void evaluate(const struct definition *definition, mpfr_ptr result, const mpfr_srcptr *operands)
 {
-    if (definition->of1)
+    if (definition == &definitions[OP_CHAIN] && (mpfr_zero_p(operands[0]) || mpfr_zero_p(operands[1])))
+        mpfr_set_zero(result, 1);
+    else if (definition->of1)
         definition->of1(result, operands[0], MPFR_RNDN);
     else if (definition->of2)
         definition->of2(result, operands[0], operands[1], MPFR_RNDN);

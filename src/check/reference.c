@@ -150,12 +150,8 @@ void weft_reference_leave(struct reference *reference, const struct step *step)
     }
 }
 
-void weft_reference_run(struct reference *reference, const struct probe *probe, struct range scalars,
-                        struct manner manner)
+void weft_reference_finish(struct reference *reference)
 {
-    weft_reference_rewind(reference);
-    weft_arithmetic_start(&reference->arithmetic, manner.rounding);
-    weft_reference_move(reference, probe, scalars, manner);
     for (const struct step *step = reference->tape->first_step; step && reference->context->status == WF_OK;
          step = step->next) {
         weft_reference_step(reference, step);
@@ -163,15 +159,29 @@ void weft_reference_run(struct reference *reference, const struct probe *probe, 
     }
 }
 
-double weft_reference_slope(struct reference *reference, const struct probe *probe, struct manner manner,
-                            int64_t scalar, double *value)
+void weft_reference_run(struct reference *reference, const struct probe *probe, struct range scalars,
+                        struct manner manner)
+{
+    weft_reference_rewind(reference);
+    weft_arithmetic_start(&reference->arithmetic, manner.rounding);
+    weft_reference_move(reference, probe, scalars, manner);
+    weft_reference_finish(reference);
+}
+
+void weft_reference_output(struct reference *reference, int64_t scalar, struct number *number)
 {
     const struct image *image = weft_reference_image(reference, reference->output->storage);
     struct spot spot = weft_spot_in_layout(&reference->output->layout, scalar);
-    struct number number;
-    weft_number_start(&number, spot.scalar);
+    weft_number_start(number, spot.scalar);
     if (image && ir_is_real(spot.scalar))
-        weft_image_read(image, spot.offset, spot.scalar, &number);
+        weft_image_read(image, spot.offset, spot.scalar, number);
+}
+
+double weft_reference_slope(struct reference *reference, const struct probe *probe, struct manner manner,
+                            int64_t scalar, double *value)
+{
+    struct number number;
+    weft_reference_output(reference, scalar, &number);
     *value = mpfr_get_d(number.value, MPFR_RNDN);
     return weft_number_move(&number) / signed_step(probe->step, manner);
 }

@@ -76,6 +76,8 @@ void weft_reference_move(struct reference *reference, const struct probe *probe,
                          struct manner manner);
 void weft_reference_step(struct reference *reference, const struct step *step);
 void weft_reference_leave(struct reference *reference, const struct step *step);
+void weft_reference_finish(struct reference *reference); // runs and leaves every step
+void weft_reference_output(struct reference *reference, int64_t scalar, struct number *number);
 
 static inline double signed_step(double step, struct manner manner)
 {

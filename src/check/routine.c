@@ -150,7 +150,8 @@ void weft_routine_find_row(struct routine *routine, struct outcome *outcome)
     if (!isfinite(routine->gradient[outcome->column]))
         return;
     struct range rows = {0, routine->subject.m};
-    struct row_search search = {{measure_rows, rows.end, routine->column, routine->weights}, routine, outcome->column};
+    struct row_search search = {
+        {measure_rows, rows.end, routine->column, routine->weights, NULL}, routine, outcome->column};
     struct comparison found = weft_claim_project(&search.claim, rows, routine->gradient[outcome->column]);
     int64_t row = weft_claim_narrow_down(&search.claim, rows, &found);
     if (is_within(found, routine->options.tolerance, 0))

@@ -14,7 +14,8 @@ struct wf_context {
     void *device_state;
     int threads;
     wf_isa isa;
-    wf_path path; // that launches take unless they need the general one
+    wf_path path;           // that launches take unless they need the general one
+    bool has_careful_duals; // they need it
 
     struct inspection inspection;
 

@@ -126,17 +126,11 @@ static void describe_element(FILE *out, const struct trial *trial, int array, in
 // A form has A, B and C for the operands, F for the primitive's name and T for the type.
 static void describe_operation(FILE *out, const struct blame *blame)
 {
-    static const char *const forms[OP_COUNT] = {[OP_ADD] = "A + B",
-                                                [OP_SUB] = "A - B",
-                                                [OP_MUL] = "A * B",
-                                                [OP_SCALE] = "A * B",
-                                                [OP_DIV] = "A / B",
-                                                [OP_FMA] = "A * B + C",
-                                                [OP_MULADD] = "A * B + C",
-                                                [OP_SCALE_ADD] = "A * B + C",
-                                                [OP_RSQRT] = "1 / sqrt(A)",
-                                                [OP_CONVERT] = "A as a T",
-                                                [OP_ROUND_TO_HALF] = "A as a wf_half"};
+    static const char *const forms[OP_COUNT] = {
+        [OP_ADD] = "A + B",         [OP_SUB] = "A - B",        [OP_MUL] = "A * B",
+        [OP_SCALE] = "A * B",       [OP_CHAIN] = "A * B",      [OP_DIV] = "A / B",
+        [OP_FMA] = "A * B + C",     [OP_MULADD] = "A * B + C", [OP_SCALE_ADD] = "A * B + C",
+        [OP_RSQRT] = "1 / sqrt(A)", [OP_CONVERT] = "A as a T", [OP_ROUND_TO_HALF] = "A as a wf_half"};
     const struct instruction *instruction = blame->instruction;
     const char *form = forms[blame->operation];
     form = form ? form : instruction->operands.count == 1 ? "F(A)" : "F(A, B)";

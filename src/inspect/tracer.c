@@ -81,6 +81,7 @@ static double evaluate(primitive_id operation, double a, double b, double c)
     case OP_ROUND: return round(a);
     case OP_RINT: return rint(a);
     case OP_ROUND_TO_HALF: return rounded(a, WF_SCALAR_F16);
+    case OP_CHAIN:
     case OP_SCALE: return a != 0 && b != 0 ? a * b : 0;
     case OP_SCALE_ADD: return a != 0 && b != 0 ? fma(a, b, c) : c;
     default: return a;

@@ -192,8 +192,26 @@ static uint64_t find_staged(const struct launch *launch)
     return staged;
 }
 
-// A packed stand-in for one of the arrays, with memory only where the launch reaches.
-static wf_array *create_stand_in(const struct launch *launch, int index)
+wf_array *weft_launch_view(const struct launch *launch, int index, bool written, wf_array *array)
+{
+    struct layout region = array->layout;
+    weft_launch_narrow(&launch->step, index, written, &region);
+    return weft_view_create(array, &region);
+}
+
+static wf_status copy_reach(const struct launch *launch, int index, bool is_back, wf_array *target, wf_array *source)
+{
+    wf_context *context = target->context;
+    target = weft_launch_view(launch, index, is_back, target);
+    source = weft_launch_view(launch, index, is_back, source);
+    if (target && source)
+        weft_array_copy(launch->kernel->name, target, source, is_back && only_adds(launch->kernel, index));
+    wf_release(target);
+    wf_release(source);
+    return context->status;
+}
+
+wf_array *weft_launch_stand_in(const struct launch *launch, int index, wf_array *source)
 {
     const wf_array *array = launch->step.operands[index].array;
     struct layout layout = weft_packed_layout(array->layout.dtype, wf_array_shape(array)), region = layout;
@@ -204,38 +222,18 @@ static wf_array *create_stand_in(const struct launch *launch, int index)
     layout.offset = -reached.begin;
     wf_array *stand_in = memory ? weft_view_create(memory, &layout) : NULL;
     wf_release(memory);
+    if (stand_in && source)
+        copy_reach(launch, index, false, stand_in, source);
     return stand_in;
-}
-
-static wf_array *narrowed_view(const struct launch *launch, int index, bool written, wf_array *array)
-{
-    struct layout region = array->layout;
-    weft_launch_narrow(&launch->step, index, written, &region);
-    return weft_view_create(array, &region);
-}
-
-static wf_status copy_reach(const struct launch *launch, int index, bool is_back, wf_array *target, wf_array *source)
-{
-    wf_context *context = target->context;
-    target = narrowed_view(launch, index, is_back, target);
-    source = narrowed_view(launch, index, is_back, source);
-    if (target && source)
-        weft_array_copy(launch->kernel->name, target, source, is_back && only_adds(launch->kernel, index));
-    wf_release(target);
-    wf_release(source);
-    return context->status;
 }
 
 static wf_status stage_in(const struct launch *launch, int index, wf_array **stand_in)
 {
     const struct operand *operand = &launch->step.operands[index];
-    *stand_in = create_stand_in(launch, index);
-    if (!*stand_in)
-        return WF_ERROR_MEMORY;
     bool is_overwritten = range_is_empty(operand->read) && (operand->flags & OPERAND_COMPLETE);
-    if (is_overwritten || only_adds(launch->kernel, index))
-        return WF_OK;
-    return copy_reach(launch, index, false, *stand_in, operand->array);
+    *stand_in =
+        weft_launch_stand_in(launch, index, is_overwritten || only_adds(launch->kernel, index) ? NULL : operand->array);
+    return operand->array->context->status;
 }
 
 // Refuses now what a copy back would refuse later, when other outputs have changed.
@@ -284,6 +282,13 @@ static void launch_staged(const struct request *request, const struct launch *la
         }
         wf_release(arrays[k]);
     }
+}
+
+struct launch *weft_launch_like(const struct launch *launch, wf_array *const *arrays)
+{
+    struct request request = {arrays[0]->context, launch->kernel, launch_grid(launch, launch->grid_rank),
+                              .values = launch->values};
+    return check_request(&request, arrays) == WF_OK ? create_launch(&request, arrays) : NULL;
 }
 
 wf_status wf_launch(wf_context *context, const wf_kernel *kernel, wf_shape grid, wf_array *const *arrays,

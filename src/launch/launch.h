@@ -42,6 +42,19 @@ struct launch_call {
 
 extern const struct step_type weft_launch_type;
 
+wf_status weft_launch_dual(wf_context *context, const struct step *step, wf_array *const *values,
+                           wf_array *const *tangents);
+
+// The same launch on other packed arrays, of which there is at least one, as a step that has not been submitted.
+struct launch *weft_launch_like(const struct launch *launch, wf_array *const *arrays);
+
+// A packed stand-in for one of the arrays, with memory only where the launch reaches. It holds what `source` has there,
+// or zeros if that is NULL.
+wf_array *weft_launch_stand_in(const struct launch *launch, int index, wf_array *source);
+
+// The part of an array in that place which the launch may write, or touch at all.
+wf_array *weft_launch_view(const struct launch *launch, int index, bool written, wf_array *array);
+
 wf_status weft_launch_save(wf_context *context, const struct launch *launch, int array, int64_t element);
 
 // What a recorded launch kept of its integer atomics, as `launch_call.memory` has it on the CPU, and the count of
@@ -62,6 +75,11 @@ struct race {
 };
 
 void weft_launch_race(wf_context *context, const struct launch *launch, const struct race *race);
+
+static inline wf_shape launch_grid(const struct launch *launch, int rank)
+{
+    return wf_make_shape(rank, launch->grid[0], launch->grid[1], launch->grid[2], launch->grid[3]);
+}
 
 static inline struct box launch_threads(const struct launch *launch)
 {

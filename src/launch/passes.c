@@ -239,7 +239,8 @@ static wf_status run_forward(wf_context *context, struct step *step, struct step
     forward.checked = is_checked ? launch->unproved : 0;
     bool is_watched = forward.checked || forward.journaled ||
                       (call->is_recorded && (launch->unproved || step->may_journal) && step_minds_order(step));
-    forward.path = is_watched ? WF_PATH_GENERAL : context->path;
+    bool is_careful = context->has_careful_duals && (launch->kernel->traits & WF_KERNEL_DUAL);
+    forward.path = is_watched || is_careful ? WF_PATH_GENERAL : context->path;
     forward.is_serial = is_watched || (launch->kernel->traits & WF_KERNEL_ORDERED) || call->is_in_order;
     if ((launch->kernel->traits & WF_KERNEL_REMEMBERS) ? call->is_recorded : step->has_adjoint && context->remote)
         forward.memory = &step->notes;
@@ -299,12 +300,10 @@ static wf_status run_adjoint(wf_context *context, struct step *step, struct step
 {
     const struct launch *launch = (const struct launch *)step;
     const wf_kernel *kernel = launch->kernel;
-    if (kernel->traits & WF_KERNEL_ORDERED)
-        return weft_fail(
-            context, WF_ERROR_TAPE,
-            "%s:%d: %s has no adjoint: it uses the old value from a floating-point atomic, which depends on "
-            "the order of the threads",
-            kernel->file, kernel->line, kernel->name);
+    const wf_gap *gap = &kernel->adjoint_gap;
+    if (gap->arrays & call->gradients)
+        return weft_fail(context, WF_ERROR_TAPE, "%s:%d: %s has no adjoint: %s", gap->file, gap->line, kernel->name,
+                         gap->reason);
     wf_argument arguments[WF_MAX_ARRAYS];
     struct launch_call adjoint;
     start_call(&adjoint, launch, PASS_ADJOINT, arguments);
@@ -330,5 +329,8 @@ static wf_status run_adjoint(wf_context *context, struct step *step, struct step
     return status;
 }
 
-const struct step_type weft_launch_type = {
-    .run = run_forward, .adjoint = run_adjoint, .cuts_solids = true, .narrow = weft_launch_narrow};
+const struct step_type weft_launch_type = {.run = run_forward,
+                                           .adjoint = run_adjoint,
+                                           .cuts_solids = true,
+                                           .narrow = weft_launch_narrow,
+                                           .dual = weft_launch_dual};

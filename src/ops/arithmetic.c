@@ -71,7 +71,7 @@ static wf_status submit(const struct request *request, wf_array *const *arrays)
         return WF_ERROR_MEMORY;
     operation->recipe = request->recipe;
     struct operand *target = step_overwrite(&operation->step, 0, request->names[0], arrays[0]);
-    if (recipe_adds(&request->recipe)) {
+    if (request->recipe.adds) {
         target->read = arrays[0]->range;
         target->flags = OPERAND_ACCUMULATES;
     }
@@ -79,7 +79,7 @@ static wf_status submit(const struct request *request, wf_array *const *arrays)
         struct operand *source = step_use(&operation->step, k, request->names[k], arrays[k]);
         source->read = arrays[k]->range;
         source->needed_for = fold_is_extreme(request->recipe.fold) ? bit(k) : request->count == 3 ? bit(3 - k) : 0;
-        target->depends_on |= bit(k);
+        target->depends_on |= request->recipe.term == TERM_EQUAL ? 0 : bit(k);
     }
     return weft_step_submit(context, &operation->step);
 }
@@ -89,7 +89,7 @@ static wf_status perform(const struct request *request)
 {
     wf_array *target = request->arrays[0];
     wf_context *context = target->context;
-    TRY(weft_check_writable(request->function, request->names[0], target, recipe_adds(&request->recipe)));
+    TRY(weft_check_writable(request->function, request->names[0], target, request->recipe.adds));
     if (target->count == 0)
         return WF_OK;
     if (request->arrays[1]->count == 0)
@@ -108,6 +108,14 @@ static wf_status perform(const struct request *request)
     return context->status;
 }
 
+wf_status weft_operate(const char *function, struct recipe recipe, int count, wf_array *const *arrays)
+{
+    struct request request = {function, recipe, count, .names = {"result", "first", "second"}};
+    memcpy((void *)request.arrays, (const void *)arrays, (size_t)count * sizeof *arrays);
+    TRY(check_present(&request));
+    return perform(&request);
+}
+
 wf_status wf_cast(wf_array *target, wf_array *source)
 {
     struct request request = {"wf_cast", {.axis = WF_ALL_AXES}, 2, {target, source}, {"target", "source"}};
@@ -121,7 +129,7 @@ wf_status wf_cast(wf_array *target, wf_array *source)
 
 wf_status wf_axpy(wf_array *y, double factor, wf_array *x)
 {
-    struct request request = {"wf_axpy", {TERM_PRODUCT, FOLD_NONE, WF_ALL_AXES, factor}, 2, {y, x}, {"y", "x"}};
+    struct request request = {"wf_axpy", {TERM_PRODUCT, FOLD_NONE, WF_ALL_AXES, factor, true}, 2, {y, x}, {"y", "x"}};
     TRY(check_present(&request));
     TRY(weft_check_alike("wf_axpy", y, x));
     if (!y->is_real && !(factor == trunc(factor) && fabs(factor) < 0x1p63))
@@ -133,7 +141,7 @@ wf_status wf_axpy(wf_array *y, double factor, wf_array *x)
 wf_status wf_axpy_array(wf_array *y, wf_array *factor, wf_array *x)
 {
     struct request request = {
-        "wf_axpy_array", {TERM_PRODUCT, FOLD_NONE, WF_ALL_AXES, 0}, 3, {y, x, factor}, {"y", "x", "factor"}};
+        "wf_axpy_array", {TERM_PRODUCT, FOLD_NONE, WF_ALL_AXES, 0, true}, 3, {y, x, factor}, {"y", "x", "factor"}};
     TRY(check_present(&request));
     TRY(weft_check_alike("wf_axpy_array", y, x));
     if (factor->count != 1 || uniform_width(factor->layout.dtype) != 1)
@@ -177,7 +185,7 @@ static wf_status perform_fold(const struct request *request)
 static wf_status fold_array(const char *function, enum fold fold, wf_array *result, wf_array *array, int axis)
 {
     return perform_fold(
-        &(struct request){function, {TERM_FIRST, fold, axis, 0}, 2, {result, array}, {"result", "array"}});
+        &(struct request){function, {TERM_FIRST, fold, axis, 0, false}, 2, {result, array}, {"result", "array"}});
 }
 
 wf_status wf_sum(wf_array *result, wf_array *array, int axis)
@@ -187,8 +195,11 @@ wf_status wf_sum(wf_array *result, wf_array *array, int axis)
 
 wf_status wf_inner(wf_array *result, wf_array *first, wf_array *second, int axis)
 {
-    return perform_fold(&(struct request){
-        "wf_inner", {TERM_PRODUCT, FOLD_SUM, axis, 0}, 3, {result, first, second}, {"result", "first", "second"}});
+    return perform_fold(&(struct request){"wf_inner",
+                                          {TERM_PRODUCT, FOLD_SUM, axis, 0, false},
+                                          3,
+                                          {result, first, second},
+                                          {"result", "first", "second"}});
 }
 
 wf_status wf_minimum(wf_array *result, wf_array *array, int axis)

@@ -7,10 +7,10 @@ static void define_elementwise(const struct operation *operation, struct calcula
     const struct step *step = &operation->step;
     const wf_array *target = step->operands[0].array;
     for (int64_t k = 0, length = calculator->length(calculator, 0); k < length; k++) {
-        if (recipe_adds(&operation->recipe) && target->is_real && !calculator->is_real(calculator, 0, k))
+        if (operation->recipe.adds && target->is_real && !calculator->is_real(calculator, 0, k))
             continue;
         calculator->read(calculator, 1, k);
-        if (recipe_adds(&operation->recipe)) {
+        if (operation->recipe.adds) {
             if (step->operand_count > 2)
                 calculator->read(calculator, 2, 0);
             else

@@ -22,8 +22,7 @@ static wf_type row_type(wf_scalar scalar, int width)
     return (wf_type){"", wf_scalar_size(scalar) * (size_t)width, scalar, 1, width, 0, NULL};
 }
 
-// The layout of a result or a factor, with the first source's rank.
-static void restore_axes(struct layout *layout, int rank, int axis)
+void weft_restore_axes(struct layout *layout, int rank, int axis)
 {
     struct layout given = *layout;
     bool is_single = axis == WF_ALL_AXES || rank == 1;
@@ -43,7 +42,7 @@ static void order_axes(struct part *part)
     if (part->axis == WF_ALL_AXES && recipe->fold >= FOLD_INCLUSIVE_SCAN)
         return;
     weft_layouts_order(layouts, count, &part->axis);
-    if (recipe->fold == FOLD_SUM && recipe->term == TERM_PRODUCT && part->types[1].columns > 1)
+    if (recipe->fold == FOLD_SUM && recipe->term != TERM_FIRST && part->types[1].columns > 1)
         for (; part->axis < layouts[0]->rank - 1; part->axis++)
             weft_layouts_exchange(layouts, count, part->axis);
 }
@@ -58,7 +57,7 @@ static void visit_leaf(void *state, struct leaf leaf)
         struct layout *layout = &part->layouts[k];
         *layout = step->operands[k].array->layout;
         wf_dtype dtype = layout->dtype;
-        bool is_factor = k == 2 && recipe_adds(recipe);
+        bool is_factor = k == 2 && recipe_is_axpy(recipe);
         if (part->is_whole || is_factor) {
             part->types[k] = row_type(dtype->rows ? dtype->scalar : weft_dtype_scalar(dtype), uniform_width(dtype));
         } else {
@@ -67,7 +66,7 @@ static void visit_leaf(void *state, struct leaf leaf)
         }
         layout->dtype = &part->types[k];
         if (is_factor || (k == 0 && fold_reduces(recipe->fold)))
-            restore_axes(layout, rank, is_factor ? WF_ALL_AXES : recipe->axis);
+            weft_restore_axes(layout, rank, is_factor ? WF_ALL_AXES : recipe->axis);
     }
     part->axis = recipe->axis;
     order_axes(part);
@@ -95,15 +94,14 @@ static wf_status each_part(wf_context *context, struct step *step, struct step_c
 
 // ---- Formulas
 
-// The layout repeated to the first source's shape.
-static struct layout spread(const struct part *part, const struct layout *layout)
+struct layout weft_spread(const struct layout *layout, const struct layout *like)
 {
     struct layout spread = *layout;
     for (int a = 0; a < spread.rank; a++) {
-        if (spread.axes[a].extent == part->layouts[1].axes[a].extent)
+        if (spread.axes[a].extent == like->axes[a].extent)
             continue;
         spread.offset += axis_offset(spread.axes[a], 0);
-        spread.axes[a] = (struct axis){part->layouts[1].axes[a].extent, 0, NULL};
+        spread.axes[a] = (struct axis){like->axes[a].extent, 0, NULL};
     }
     return spread;
 }
@@ -133,16 +131,16 @@ static wf_status run_part(struct part *part)
 {
     const struct step *step = &part->operation->step;
     const struct recipe *recipe = &part->operation->recipe;
-    if (recipe_adds(recipe) && step->operands[0].array->is_real && !scalar_is_real(part->types[0].scalar))
+    if (recipe->term != TERM_FIRST && step->operands[0].array->is_real && !scalar_is_real(part->types[0].scalar))
         return WF_OK;
     struct formula formula = {.term = recipe->term,
                               .fold = recipe->fold,
-                              .adds = recipe_adds(recipe),
+                              .adds = recipe->adds,
                               .first = contents_of(part, 1, &part->layouts[1]),
                               .constant = recipe->constant};
     struct layout second;
     if (step->operand_count > 2) {
-        second = spread(part, &part->layouts[2]);
+        second = weft_spread(&part->layouts[2], &part->layouts[1]);
         formula.second = contents_of(part, 2, &second);
     }
     struct buffer *target = part->call->bindings[0].data;
@@ -201,19 +199,21 @@ static wf_status add_gradient(const struct part *part, int operand, int axis, st
 static wf_status product_adjoint(const struct part *part, struct place weights)
 {
     const struct recipe *recipe = &part->operation->recipe;
-    struct formula formula = {.term = TERM_CHAIN, .first = weights, .constant = recipe->constant};
+    struct formula formula = {.term = recipe->term == TERM_QUOTIENT ? TERM_QUOTIENT : TERM_CHAIN,
+                              .first = weights,
+                              .constant = recipe->constant};
     if (part->call->gradients & bit(1)) {
         struct formula by_first = formula;
         struct layout second;
         if (part->operation->step.operand_count > 2) {
-            second = spread(part, &part->layouts[2]);
+            second = weft_spread(&part->layouts[2], &part->layouts[1]);
             by_first.second = contents_of(part, 2, &second);
         }
         TRY(add_gradient(part, 1, WF_ALL_AXES, &by_first));
     }
     if (!(part->call->gradients & bit(2)))
         return WF_OK;
-    formula.fold = recipe_adds(recipe) ? FOLD_SUM : FOLD_NONE;
+    formula.fold = recipe_is_axpy(recipe) ? FOLD_SUM : FOLD_NONE;
     formula.second = contents_of(part, 1, &part->layouts[1]);
     return add_gradient(part, 2, WF_ALL_AXES, &formula);
 }
@@ -223,7 +223,7 @@ static wf_status share_among_ties(const struct part *part, struct place weights,
                                   const struct scratch *marks, const struct scratch *counts)
 {
     struct place values = contents_of(part, 1, &part->layouts[1]);
-    struct layout for_each_value = spread(part, &extremes->layout);
+    struct layout for_each_value = weft_spread(&extremes->layout, &part->layouts[1]);
     struct place repeated = {extremes->place.bytes, &for_each_value}, shares = extremes->place;
     TRY(evaluate(part, part->axis,
                  &(struct formula){.fold = part->operation->recipe.fold, .target = extremes->place, .first = values}));
@@ -275,9 +275,9 @@ static wf_status part_adjoint(struct part *part)
     char *gradient = buffer_contents(part->context, part->call->bindings[0].gradient);
     if (fold_is_extreme(recipe->fold))
         return extreme_adjoint(part, (struct place){gradient, &part->layouts[0]});
-    struct layout for_each_term = spread(part, &part->layouts[0]);
+    struct layout for_each_term = weft_spread(&part->layouts[0], &part->layouts[1]);
     struct place weights = {gradient, &for_each_term};
-    if (recipe->term == TERM_PRODUCT)
+    if (recipe->term != TERM_FIRST)
         return product_adjoint(part, weights);
     return add_gradient(part, 1, part->axis,
                         &(struct formula){.fold = scans ? recipe->fold : FOLD_NONE, .first = weights});
@@ -290,4 +290,5 @@ static wf_status adjoint(wf_context *context, struct step *step, struct step_cal
     return weft_cut_target(context, step, call);
 }
 
-const struct step_type weft_operation_type = {.run = run, .adjoint = adjoint, .define = weft_define_operation};
+const struct step_type weft_operation_type = {
+    .run = run, .adjoint = adjoint, .define = weft_define_operation, .dual = weft_operation_dual};

@@ -4,12 +4,14 @@
 
 #include "tape/step.h"
 
-// A product with FOLD_SUM is an inner product. One with FOLD_NONE is an axpy, whose factor is operand 2 or `constant`.
+// A product with FOLD_SUM is an inner product. One that adds with FOLD_NONE is an axpy, whose factor is operand 2 or
+// `constant`. Only tangents use the terms after TERM_PRODUCT. TERM_EQUAL passes no gradient, nor does a divisor.
 struct recipe {
-    enum term term; // TERM_FIRST or TERM_PRODUCT
+    enum term term;
     enum fold fold;
     int axis; // of a fold; may be WF_ALL_AXES
     double constant;
+    bool adds; // to the target
 };
 
 struct operation {
@@ -17,9 +19,9 @@ struct operation {
     struct recipe recipe;
 };
 
-static inline bool recipe_adds(const struct recipe *recipe)
+static inline bool recipe_is_axpy(const struct recipe *recipe)
 {
-    return recipe->term == TERM_PRODUCT && recipe->fold == FOLD_NONE;
+    return recipe->adds && recipe->fold == FOLD_NONE;
 }
 
 static inline bool fold_is_extreme(enum fold fold)
@@ -42,6 +44,18 @@ static inline int uniform_width(wf_dtype dtype)
 }
 
 extern const struct step_type weft_operation_type;
+
+// Submits an operation on arrays that are known to suit it, but may overlap. They may be NULL after an error.
+wf_status weft_operate(const char *function, struct recipe recipe, int count, wf_array *const *arrays);
+
+// Gives the layout of a result or a factor the first source's rank.
+void weft_restore_axes(struct layout *layout, int rank, int axis);
+
+// The layout, repeated along its axes of extent 1 to the shape of another.
+struct layout weft_spread(const struct layout *layout, const struct layout *like);
+
+wf_status weft_operation_dual(wf_context *context, const struct step *step, wf_array *const *values,
+                              wf_array *const *tangents);
 
 void weft_define_operation(const struct step *step, struct calculator *calculator);
 

@@ -97,6 +97,30 @@ static wf_status adjoint(wf_context *context, struct step *step, struct step_cal
     return WF_OK;
 }
 
+static wf_status dual(wf_context *context, const struct step *step, wf_array *const *values, wf_array *const *tangents)
+{
+    const struct own_step *own = (const struct own_step *)step;
+    const wf_step *definition = tangents ? own->definition->dual : own->definition;
+    if (!definition)
+        return weft_fail(
+            context, WF_ERROR_TAPE,
+            "%s: the step has no dual. It needs one unless it is_repeatable, and no tangent passes through it",
+            step->name);
+    wf_array *arrays[2 * WF_MAX_ARRAYS];
+    int count = step->operand_count;
+    for (int k = 0; k < step->operand_count; k++) {
+        arrays[k] = values[k];
+        if (tangents && tangents[k])
+            arrays[count++] = tangents[k];
+    }
+    if (definition->array_count != count || definition->values_size != own->definition->values_size)
+        return weft_fail(context, WF_ERROR_ARGUMENT,
+                         "%s: its dual must take the same values, and %d arrays: the step's, then their tangents",
+                         step->name, count);
+    wf_shape grid = wf_make_shape(WF_MAX_RANK, own->grid[0], own->grid[1], own->grid[2], own->grid[3]);
+    return wf_run_step(context, definition, grid, arrays, own->values);
+}
+
 static bool run_on_copies(wf_context *context, const struct step *step, char *const *copies)
 {
     const struct own_step *own = (const struct own_step *)step;
@@ -108,7 +132,7 @@ static bool run_on_copies(wf_context *context, const struct step *step, char *co
 }
 
 static const struct step_type own_type = {
-    .run = run, .adjoint = adjoint, .run_on_copies = run_on_copies, .cuts_solids = true};
+    .run = run, .adjoint = adjoint, .run_on_copies = run_on_copies, .cuts_solids = true, .dual = dual};
 
 static wf_status submit(wf_context *context, const wf_step *definition, wf_shape grid, wf_array *const *arrays,
                         const void *values)

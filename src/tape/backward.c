@@ -259,7 +259,7 @@ static wf_status hand_over_results(struct pass *pass, bool accumulate)
     return WF_OK;
 }
 
-static wf_status check_tape(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count)
+wf_status weft_tape_check_run(const char *function, wf_tape *tape)
 {
     wf_context *context = tape->context;
     if (tape->needs_replay)
@@ -276,13 +276,24 @@ static wf_status check_tape(const char *function, wf_tape *tape, const wf_seed *
             return weft_fail(context, WF_ERROR_ARGUMENT, "%s: a gradient is mapped: call wf_unmap first", function);
     }
     weft_tape_claim_slots(tape);
+    return WF_OK;
+}
+
+wf_status weft_refuse_unconnected(const char *function, const wf_tape *tape, bool is_loss)
+{
+    return weft_fail(tape->context, WF_ERROR_TAPE, "%s: on this tape, %s on no array that was given to wf_require_grad",
+                     function, is_loss ? "the loss depends" : "the outputs depend");
+}
+
+static wf_status check_tape(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count)
+{
+    TRY(weft_tape_check_run(function, tape));
     for (int i = 0; i < seed_count; i++) {
         const struct slot *slot = tape_find_slot(tape, seeds[i].output->storage);
         if (slot && slot->is_connected)
             return WF_OK;
     }
-    return weft_fail(context, WF_ERROR_TAPE, "%s: on this tape, %s on no array that was given to wf_require_grad",
-                     function, seed_count == 1 && !seeds->weights ? "the loss depends" : "the outputs depend");
+    return weft_refuse_unconnected(function, tape, seed_count == 1 && !seeds->weights);
 }
 
 wf_status weft_differentiate(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count, bool accumulate)
@@ -312,7 +323,7 @@ wf_status weft_differentiate(const char *function, wf_tape *tape, const wf_seed 
     return context->status;
 }
 
-static wf_status check_output(const char *function, const char *name, const wf_tape *tape, const wf_array *output)
+wf_status weft_check_real(const char *function, const char *name, const wf_tape *tape, const wf_array *output)
 {
     if (!output || output->context != tape->context)
         return weft_fail(tape->context, WF_ERROR_ARGUMENT, "%s: %s %s", function, name,
@@ -323,19 +334,25 @@ static wf_status check_output(const char *function, const char *name, const wf_t
     return WF_OK;
 }
 
-wf_status wf_backward(wf_tape *tape, wf_array *loss)
+wf_status weft_check_loss(const char *function, const wf_tape *tape, const wf_array *loss)
 {
     if (!tape && loss)
-        weft_report(loss->context, WF_ERROR_ARGUMENT, "wf_backward: the tape is NULL");
+        weft_report(loss->context, WF_ERROR_ARGUMENT, "%s: the tape is NULL", function);
     if (!tape)
         return array_status(loss);
-    TRY(weft_tape_check_idle("wf_backward", tape));
-    TRY(check_output("wf_backward", "the loss", tape, loss));
+    TRY(weft_tape_check_idle(function, tape));
+    TRY(weft_check_real(function, "the loss", tape, loss));
     wf_dtype dtype = loss->layout.dtype;
     if (loss->count != 1 || dtype->rows * dtype->columns != 1)
         return weft_fail(tape->context, WF_ERROR_ARGUMENT,
-                         "wf_backward: the loss must be one number, not a %s array of shape %s: use wf_vjp",
-                         dtype->name, weft_tuple_text(loss->layout.rank, wf_array_shape(loss).extent).text);
+                         "%s: the loss must be one number, not a %s array of shape %s: reduce it, or use wf_vjp",
+                         function, dtype->name, weft_tuple_text(loss->layout.rank, loss->shape.extent).text);
+    return WF_OK;
+}
+
+wf_status wf_backward(wf_tape *tape, wf_array *loss)
+{
+    TRY(weft_check_loss("wf_backward", tape, loss));
     return weft_differentiate_across("wf_backward", tape, &(wf_seed){loss, NULL}, 1, false);
 }
 
@@ -345,7 +362,7 @@ wf_status wf_vjp(wf_tape *tape, const wf_seed *seeds, int seed_count, bool accum
     if (!seeds || seed_count < 1)
         return weft_fail(tape->context, WF_ERROR_ARGUMENT, "wf_vjp: there are no seeds");
     for (int i = 0; i < seed_count; i++) {
-        TRY(check_output("wf_vjp", "an output", tape, seeds[i].output));
+        TRY(weft_check_real("wf_vjp", "an output", tape, seeds[i].output));
         TRY(weft_check_alike("wf_vjp", seeds[i].output, seeds[i].weights));
         TRY(weft_check_usable("wf_vjp", "weights", seeds[i].weights, seeds[i].weights->range));
     }

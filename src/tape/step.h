@@ -63,8 +63,8 @@ struct step_type {
     bool (*run_on_copies)(wf_context *context, const struct step *step, char *const *copies);
     // Does a recorded step again, on `values` in place of its operands' arrays, and does to `tangents` what its
     // derivative does. An operand with no floating-point part has a NULL tangent, and `tangents` is itself NULL if the
-    // step changes none. It works by submitting steps, since wf_hvp records them and takes their adjoints. Without it,
-    // wf_jvp and wf_hvp refuse the step.
+    // step changes none, and neither observes, is ordered, nor has effects. It works by submitting steps, since wf_hvp
+    // records them and takes their adjoints. Without it, wf_jvp and wf_hvp refuse the step.
     wf_status (*dual)(wf_context *context, const struct step *step, wf_array *const *values, wf_array *const *tangents);
 };
 

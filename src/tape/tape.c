@@ -46,9 +46,9 @@ static void finish_run(wf_tape *tape)
         if (!range_is_empty(slot->changed)) {
             storage->left_by = tape->serial;
             storage->rewritten = NO_RANGE;
-            if (storage_is_shadowed(storage))
-                slot->last = buffer_pin(storage->buffer, NO_RANGE);
         }
+        if (storage_is_shadowed(storage) && !range_is_empty(slot->input))
+            slot->last = buffer_pin(storage->buffer, NO_RANGE);
         weft_storage_unshadow(tape->context, storage);
     }
     tape->ran_at = tape->context->clock;

@@ -21,6 +21,12 @@ struct buffer_loan {
     struct slot *next;
 };
 
+// What stands for a storage while its tape runs again with tangents. Each is NULL until it is needed.
+struct twin {
+    wf_array *values, *tangents;
+    bool is_kept; // past the storage's last step
+};
+
 // What one tape knows of one storage. Ranges are bytes of the storage.
 struct slot {
     struct storage *storage;
@@ -40,7 +46,7 @@ struct slot {
     struct range written; // all of this has been overwritten
     struct range kept;    // `first` has all of this
     struct pin first;     // the first contents of `changed`
-    struct pin last;      // of wrapped memory that changed: what the run left
+    struct pin last;      // of wrapped memory that it read: what the run left
     bool is_pinned;       // with no budget, its buffer would be
     int64_t unsaved;      // the bytes written since an adjoint last needed it
     int64_t written_at;   // the position of the last step that wrote it, or 0
@@ -51,6 +57,8 @@ struct slot {
     struct range live;       // the gradient is zero outside it
     struct outlook outlook;
     struct buffer_loan loan;
+
+    struct twin twin;
 };
 
 struct wf_tape {
@@ -110,6 +118,17 @@ void weft_tape_forget_run(wf_tape *tape);
 
 // Makes the run that is under way find the gradient by a marked storage.
 wf_status weft_tape_mark(wf_tape *tape, struct storage *storage);
+
+// Checks that the tape has a run to differentiate, and claims its slots.
+wf_status weft_tape_check_run(const char *function, wf_tape *tape);
+
+// Checks that an array is of the tape's context and has a floating-point part.
+wf_status weft_check_real(const char *function, const char *name, const wf_tape *tape, const wf_array *array);
+
+// Checks that the tape, which may be NULL, is idle, and that the loss is one number.
+wf_status weft_check_loss(const char *function, const wf_tape *tape, const wf_array *loss);
+
+wf_status weft_refuse_unconnected(const char *function, const wf_tape *tape, bool is_loss);
 
 // The backward pass of one tape, and of it with all the tapes of other contexts that it has copied from.
 wf_status weft_differentiate(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count,

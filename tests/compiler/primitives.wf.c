@@ -4,7 +4,8 @@
 
 #include <weft/kernel.h>
 
-// How a kernel asks for each OPERATION. `f` is the suffix of the type in <math.h>. Only adjoints have the two scales.
+// How a kernel asks for each OPERATION. `f` is the suffix of the type in <math.h>. Only derivatives have the last
+// three.
 #define WRITTEN_ADD(f) (a + b)
 #define WRITTEN_SUB(f) (a - b)
 #define WRITTEN_MUL(f) (a * b)
@@ -27,6 +28,7 @@
 #define WRITTEN_STOP_GRADIENT(f) wf_stop_gradient(a)
 #define WRITTEN_SCALE WRITTEN_MUL
 #define WRITTEN_SCALE_ADD WRITTEN_MULADD
+#define WRITTEN_CHAIN WRITTEN_MUL
 
 #define CASE(id, value) \
     if (row == OP_##id) \

@@ -9,6 +9,8 @@ typedef struct refusal {
 
 #define KERNEL(body) "WF_KERNEL void k(int n, const float *in, float *a, wf_vec3 *v, wf_mat33 *m)\n{\n    " body "\n}\n"
 
+#define ONE_WAY "static float f(float x) { return x; }\nWF_ADJOINT(f) static void g(float x, float r, float *d) {}\n"
+
 static const refusal refusals[] = {
     {"goto", KERNEL("@goto end; a[0] = 1; end:;"), "goto is not part"},
     {"goto in dead code", KERNEL("return; @goto end; end:;"), "goto is not part"},
@@ -108,6 +110,18 @@ static const refusal refusals[] = {
      "static float f(float x) { return x; }\nWF_ADJOINT(f) static void g(float x, float r, float *d) {}\n"
      "WF_ADJOINT(f) static void @h(float x, float r, float *d) {}\n" KERNEL(""),
      "already has an adjoint"},
+    {"tangent alone",
+     "static float f(float x) { return x; }\nWF_TANGENT(f) static float @g(float x, float t) { return t; }\n" KERNEL(
+         ""),
+     "no such function has a WF_ADJOINT"},
+    {"tangent's parameters", ONE_WAY "WF_TANGENT(f) static float @h(float t) { return t; }\n" KERNEL(""),
+     "must take its parameters"},
+    {"gradient with no tangent",
+     ONE_WAY "static float e(float x) { return @f(x); }\n" KERNEL("*a = wf_gradient(e, *in);"), "no WF_TANGENT"},
+    {"gradient of a vector", KERNEL("v[0] = @wf_gradient(wf_normalize, v[0]);"), "returns one floating-point number"},
+    {"gradient by an integer", "static float e(int n) { return n; }\n" KERNEL("*a = @wf_gradient(e, n);"), "1 to 64"},
+    {"gradient with an output",
+     "static float e(float x, float *y) { return *y = x; }\n" KERNEL("@wf_gradient(e, *in, a);"), "pointers to const"},
 };
 
 enum { REFUSAL_COUNT = sizeof refusals / sizeof *refusals };

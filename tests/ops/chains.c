@@ -1,4 +1,5 @@
-// Random chains of ops over every pair of kinds: values against a naive model, adjoints by the dot-product identity.
+// Random chains of ops over every pair of kinds: values against a naive model, adjoints by the dot-product identity,
+// and tangents against the model's.
 #include "kinds.h"
 
 enum op { COPY, CAST, FILL, AXPY, AXPY_ARRAY, INCLUSIVE, EXCLUSIVE, SUM, INNER, MINIMUM, MAXIMUM, OP_COUNT };
@@ -15,12 +16,13 @@ struct trial {
 
 static struct dual plus(struct dual a, struct dual b)
 {
-    return (struct dual){a.value + b.value, a.tangent + b.tangent};
+    return (struct dual){a.value + b.value, a.tangent + b.tangent, a.curvature + b.curvature};
 }
 
 static struct dual times(struct dual a, struct dual b)
 {
-    return (struct dual){a.value * b.value, a.tangent * b.value + a.value * b.tangent};
+    return (struct dual){a.value * b.value, a.tangent * b.value + a.value * b.tangent,
+                         a.curvature * b.value + 2 * a.tangent * b.tangent + a.value * b.curvature};
 }
 
 static struct dual extreme_of(const struct dual *line, int64_t length, int64_t stride, double sign)
@@ -30,18 +32,18 @@ static struct dual extreme_of(const struct dual *line, int64_t length, int64_t s
     for (int64_t i = 1; i < length; i++) {
         struct dual next = line[i * stride];
         if (next.value == best.value)
-            best.tangent += next.tangent, ties++;
+            best.tangent += next.tangent, best.curvature += next.curvature, ties++;
         else if (sign * next.value > sign * best.value)
             best = next, ties = 1;
     }
-    return (struct dual){best.value, best.tangent / ties};
+    return (struct dual){best.value, best.tangent / ties, best.curvature / ties};
 }
 
 static void model_line(const struct trial *trial, enum op op, const struct subject *target, const struct dual *terms,
                        int64_t line)
 {
     int64_t first = line / trial->stride * trial->stride * trial->length + line % trial->stride;
-    struct dual total = {0, 0};
+    struct dual total = {0};
     for (int64_t i = 0, k = first; i < trial->length; i++, k += trial->stride) {
         if (op == INCLUSIVE || op == EXCLUSIVE)
             *model_of(target, k) = op == INCLUSIVE ? plus(total, terms[k]) : total;
@@ -61,8 +63,8 @@ static void model(const struct trial *trial, enum op op, const struct subject *t
     for (int64_t k = 0; k < trial->scalars; k++) {
         struct dual factor = op == INNER        ? *model_of(&trial->subjects[TARGET], k)
                              : op == AXPY_ARRAY ? *model_of(&trial->subjects[FACTOR], 0)
-                                                : (struct dual){op == AXPY ? -2 : 1, 0};
-        terms[k] = op == FILL ? (struct dual){5, 0} : times(*model_of(source, k), factor);
+                                                : (struct dual){op == AXPY ? -2 : 1, 0, 0};
+        terms[k] = op == FILL ? (struct dual){5, 0, 0} : times(*model_of(source, k), factor);
     }
     for (int64_t k = 0; op < INCLUSIVE && k < trial->scalars; k++)
         *model_of(target, k) = op < AXPY ? terms[k] : plus(*model_of(target, k), terms[k]);
@@ -170,6 +172,58 @@ static void check(struct trial *trial, wf_tape *tape)
         fail_msg("the tangents give %.17g, but the gradients %.17g", forward, backward);
 }
 
+static wf_array *like(wf_array *array)
+{
+    return wf_zeros(ctx, wf_array_dtype(array), wf_array_shape(array));
+}
+
+// Half the sum of the squares of all the numbers.
+static wf_array *record_loss(const struct trial *trial)
+{
+    wf_array *loss = zeros(1), *term = zeros(1);
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        wf_inner(term, trial->subjects[role].whole, trial->subjects[role].whole, WF_ALL_AXES);
+        wf_axpy(loss, 0.5, term);
+    }
+    return loss;
+}
+
+// The Hessian is checked between two copies of the direction.
+static void check_tangents(const struct trial *trial, wf_tape *tape, wf_array *loss)
+{
+    wf_tangent directions[ROLE_COUNT], tangents[ROLE_COUNT], products[ROLE_COUNT];
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        wf_array *whole = trial->subjects[role].whole;
+        directions[role] = (wf_tangent){whole, like(whole)};
+        tangents[role] = (wf_tangent){whole, like(whole)};
+        products[role] = (wf_tangent){whole, like(whole)};
+        write_numbers(directions[role].tangent, trial->subjects[role].first_tangents);
+    }
+    assert_ok(wf_jvp(tape, directions, ROLE_COUNT, tangents, ROLE_COUNT));
+    assert_ok(wf_hvp(tape, loss, directions, ROLE_COUNT, products, ROLE_COUNT));
+    double found = 0, expected = 0, size = 0;
+    for (int role = 0; role < ROLE_COUNT; role++) {
+        const struct subject *subject = &trial->subjects[role];
+        double *numbers = calloc((size_t)subject->scalars, sizeof *numbers), largest = 1;
+        read_numbers(tangents[role].tangent, numbers);
+        for (int64_t i = 0; i < subject->scalars; i++)
+            largest = fmax(largest, fabs(subject->model[i].tangent));
+        for (int64_t i = 0; i < subject->scalars; i++)
+            if (!(fabs(numbers[i] - subject->model[i].tangent) <= 1e-6 * largest))
+                fail_msg("role %d, tangent %d: %.17g, not %.17g", role, (int)i, numbers[i], subject->model[i].tangent);
+        read_numbers(products[role].tangent, numbers);
+        for (int64_t i = 0; i < subject->scalars; i++) {
+            found += numbers[i] * subject->first_tangents[i];
+            size += fabs(numbers[i] * subject->first_tangents[i]);
+            expected += times(subject->model[i], subject->model[i]).curvature / 2;
+        }
+        free(numbers);
+    }
+    assert_true(size > 0);
+    if (!(fabs(found - expected) <= 1e-6 * size))
+        fail_msg("the second derivative is %.17g, not %.17g", found, expected);
+}
+
 // The first op is from the source's kind to the target's. Later ones may work in place.
 static void run_trial(int number, wf_shape shape, enum op first, int pair, int further_ops)
 {
@@ -184,7 +238,10 @@ static void run_trial(int number, wf_shape shape, enum op first, int pair, int f
         enum role written = random_below(&trial.seed, 2) ? TARGET : SPARE;
         apply(&trial, op, written, (enum role)random_below(&trial.seed, SPARE + 1));
     }
+    wf_array *loss = record_loss(&trial);
     wf_tape_end(tape);
+    if (further_ops > 0)
+        check_tangents(&trial, tape, loss);
     check(&trial, tape);
     assert_int_equal(close_context(NULL), 0);
     for (int role = 0; role < ROLE_COUNT; role++)

@@ -1,4 +1,5 @@
-// Random arrays of every kind, each beside a naive model of its values and of their derivatives along one direction.
+// Random arrays of every kind, each beside a naive model of its values and of their two derivatives along one
+// direction.
 #ifndef WEFT_TESTS_KINDS_H
 #define WEFT_TESTS_KINDS_H
 
@@ -7,7 +8,7 @@
 enum kind { PACKED, SLICED, TRANSPOSED, INDEXED, FIELD, PITCHED, BUCKETED, INDEXED_BUCKETS, BROADCAST, KIND_COUNT };
 
 struct dual {
-    double value, tangent;
+    double value, tangent, curvature;
 };
 
 // A marked array, and a view of it.

@@ -29,6 +29,7 @@ struct wf_f16 {
     WF_DEFINE1(rsqrt, T, rsqrt##f(a))                                       \
     WF_DEFINE1(round_to_half, T, (float)wf_f16(a))                          \
     WF_DEFINE2(scale, T, (a != 0) & (b != 0) ? a * b : 0)                   \
+    WF_DEFINE2(careful_mul, T, wf_scale_##T(a, b)) \
     WF_DEFINE3(scale_add, T, (a != 0) & (b != 0) ? fma##f(a, b, c) : c)
 WF_DEVICE_REAL(f32, f)
 WF_DEVICE_REAL(f64, )

@@ -1,7 +1,8 @@
 // Singular value, polar and symmetric eigenvalue decompositions. Included once for 2x2 and 3x3 in each precision.
 //
 // The factors are found by Jacobi rotations, which are not differentiated. Each factor then gets its first-order change
-// under m - wf_stop_gradient(m): that is zero, but has the derivative of m.
+// under m less a constant copy of m: that is zero, but has the derivative of m. Only wf_polar goes on to higher orders,
+// since those of the others have no limit where values repeat.
 
 #define WF_EACH_PAIR(p, q)                \
     for (int p = 0; (p) < WF_SIZE; (p)++) \
@@ -60,10 +61,9 @@ WF_FUNCTION WF_MATRIX wf_detail_jacobi(WF_MATRIX m, bool is_symmetric, WF_MATRIX
     return image;
 }
 
-// The factors, with no gradient. Returns the change in m, in their bases.
-WF_FUNCTION WF_MATRIX wf_detail_svd(WF_MATRIX m, WF_MATRIX *u, WF_VECTOR *values, WF_MATRIX *v)
+// The factors of `fixed`, which is m as a constant. Returns the change in m, in their bases.
+WF_FUNCTION WF_MATRIX wf_detail_svd(WF_MATRIX m, WF_MATRIX fixed, WF_MATRIX *u, WF_VECTOR *values, WF_MATRIX *v)
 {
-    WF_MATRIX fixed = wf_stop_gradient(m);
     WF_REAL scale;
     WF_MATRIX rest = wf_transpose(wf_detail_jacobi(fixed, false, v, &scale));
     *u = wf_diagonal((WF_VECTOR)1);
@@ -106,7 +106,7 @@ WF_FUNCTION void wf_svd(WF_MATRIX m, WF_MATRIX *u, WF_VECTOR *values, WF_MATRIX 
 {
     WF_MATRIX left, right;
     WF_VECTOR fixed;
-    WF_MATRIX change = wf_detail_svd(m, &left, &fixed, &right);
+    WF_MATRIX change = wf_detail_svd(m, WF_SAME(freeze_once, m), &left, &fixed, &right);
     WF_MATRIX together = wf_detail_spin(change, fixed, 1), apart = wf_detail_spin(change, fixed, -1);
     *u = left + left * (together + apart);
     *v = right + right * (together - apart);
@@ -118,8 +118,15 @@ WF_FUNCTION void wf_polar(WF_MATRIX m, WF_MATRIX *rotation, WF_MATRIX *stretch)
 {
     WF_MATRIX u, v;
     WF_VECTOR values;
-    WF_MATRIX change = wf_detail_svd(m, &u, &values, &v);
-    WF_MATRIX turn = (u + u * (2 * wf_detail_spin(change, values, -1))) * wf_transpose(v);
+    WF_MATRIX change = wf_detail_svd(m, wf_stop_gradient(m), &u, &values, &v);
+    WF_MATRIX spin = 2 * wf_detail_spin(change, values, -1), one = wf_diagonal((WF_VECTOR)1);
+    // Each round makes one more derivative exact: it keeps one + spin orthogonal, and then the stretch symmetric.
+    for (int order = 1; order < wf_builtin_order(); order++) {
+        spin -= (one + spin) * (spin + wf_transpose(spin) + wf_transpose(spin) * spin) / 2;
+        WF_MATRIX stretched = wf_transpose(one + spin) * (wf_diagonal(values) + change);
+        spin += (one + spin) * (2 * wf_detail_spin(stretched, values, -1));
+    }
+    WF_MATRIX turn = (u + u * spin) * wf_transpose(v);
     WF_MATRIX rest = wf_transpose(turn) * m;
     *rotation = turn;
     *stretch = (rest + wf_transpose(rest)) / 2;
@@ -128,7 +135,7 @@ WF_FUNCTION void wf_polar(WF_MATRIX m, WF_MATRIX *rotation, WF_MATRIX *stretch)
 // The symmetric part of m is vectors diag(values) vectors', where `vectors` is a rotation. The values fall.
 WF_FUNCTION void wf_eigen(WF_MATRIX m, WF_MATRIX *vectors, WF_VECTOR *values)
 {
-    WF_MATRIX symmetric = m / 2 + wf_transpose(m) / 2, fixed = wf_stop_gradient(symmetric), v;
+    WF_MATRIX symmetric = m / 2 + wf_transpose(m) / 2, fixed = WF_SAME(freeze_once, symmetric), v;
     WF_REAL scale;
     WF_MATRIX image = wf_detail_jacobi(fixed, true, &v, &scale);
     WF_VECTOR diagonal = wf_diagonal(wf_transpose(v) * image) * scale;
@@ -142,7 +149,7 @@ WF_FUNCTION void wf_eigen(WF_MATRIX m, WF_MATRIX *vectors, WF_VECTOR *values)
 WF_FUNCTION WF_MATRIX wf_recompose(WF_MATRIX m, WF_MATRIX u, WF_VECTOR values, WF_MATRIX v, WF_VECTOR mapped,
                                    WF_VECTOR slopes)
 {
-    WF_MATRIX change = wf_transpose(u) * (m - wf_stop_gradient(m)) * v, middle = wf_diagonal(mapped);
+    WF_MATRIX change = wf_transpose(u) * (m - WF_SAME(freeze_once, m)) * v, middle = wf_diagonal(mapped);
     WF_EACH_PAIR (p, q) {
         if (wf_detail_vanishes(values[q] - values[p], values))
             middle[p][q] = middle[q][p] = (change[p][q] + change[q][p]) * (slopes[p] + slopes[q]) / 4;

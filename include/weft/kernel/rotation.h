@@ -81,35 +81,49 @@ WF_FUNCTION void wf_quat_to_axis_angle(WF_QUATERNION q, WF_VECTOR3 *axis, WF_REA
     *angle = 2 * WF_MATH(atan2)(wf_length(v.xyz), v.w);
 }
 
-// sin(x) / x. Near zero the quotient's derivative would cancel.
-WF_FUNCTION WF_REAL wf_detail_sinc(WF_REAL x)
+// The next two work on squares of angles, which unlike the angles have all their derivatives at zero.
+
+// sin(x) / x, given x * x. Near zero the quotient's derivative would cancel.
+WF_FUNCTION WF_REAL wf_detail_sinc(WF_REAL square)
 {
-    WF_REAL square = x * x;
     if (square > (WF_REAL)0.01)
-        return WF_MATH(sin)(x) / x;
+        return WF_MATH(sin)(WF_MATH(sqrt)(square)) / WF_MATH(sqrt)(square);
     return 1 - square / 6 * (1 - square / 20 * (1 - square / 42 * (1 - square / 72)));
+}
+
+// The square of atan2(y, x), given y * y, and an x that is not negative.
+WF_FUNCTION WF_REAL wf_detail_squared_angle(WF_REAL y_square, WF_REAL x)
+{
+    if (y_square < (WF_REAL)1e-4 * x * x) {
+        WF_REAL ratio = y_square / (x * x);
+        return ratio * (1 - ratio * ((WF_REAL)2 / 3 - ratio * ((WF_REAL)23 / 45 - ratio * ((WF_REAL)44 / 105))));
+    }
+    WF_REAL angle = WF_MATH(atan2)(WF_MATH(sqrt)(y_square), x);
+    return angle * angle;
 }
 
 // A rotation vector is the axis times the angle. Unlike the two apart, it is smooth where there is no rotation.
 WF_FUNCTION WF_QUATERNION wf_quat_from_rotation_vector(WF_VECTOR3 v)
 {
-    WF_REAL half = wf_length(v) / 2;
-    return wf_quat_from_parts(v * (wf_detail_sinc(half) / 2), WF_MATH(cos)(half));
+    WF_REAL square = wf_dot(v, v) / 4, sinc = wf_detail_sinc(square);
+    WF_REAL cosine =
+        square > (WF_REAL)0.01 ? WF_MATH(cos)(WF_MATH(sqrt)(square)) : WF_MATH(sqrt)(1 - square * sinc * sinc);
+    return wf_quat_from_parts(v * (sinc / 2), cosine);
 }
 
 WF_FUNCTION WF_VECTOR3 wf_quat_to_rotation_vector(WF_QUATERNION q)
 {
     WF_VECTOR4 v = wf_quat_to_vector(q) * (q.w < 0 ? -1 : 1);
-    return v.xyz * (2 / wf_detail_sinc(WF_MATH(atan2)(wf_length(v.xyz), v.w)));
+    return v.xyz * (2 / wf_detail_sinc(wf_detail_squared_angle(wf_dot(v.xyz, v.xyz), v.w)));
 }
 
 // Along the shorter arc.
 WF_FUNCTION WF_QUATERNION wf_slerp(WF_QUATERNION a, WF_QUATERNION b, WF_REAL t)
 {
     WF_VECTOR4 from = wf_quat_to_vector(a), to = wf_quat_to_vector(b) * (wf_dot(a, b) < 0 ? -1 : 1);
-    WF_REAL angle = 2 * WF_MATH(atan2)(wf_length(from - to), wf_length(from + to));
-    WF_VECTOR4 sum = from * ((1 - t) * wf_detail_sinc((1 - t) * angle)) + to * (t * wf_detail_sinc(t * angle));
-    return wf_quat_from_vector(sum * (1 / wf_detail_sinc(angle)));
+    WF_REAL square = 4 * wf_detail_squared_angle(wf_dot(from - to, from - to), wf_length(from + to)), s = 1 - t;
+    WF_VECTOR4 sum = from * (s * wf_detail_sinc(s * s * square)) + to * (t * wf_detail_sinc(t * t * square));
+    return wf_quat_from_vector(sum * (1 / wf_detail_sinc(square)));
 }
 
 WF_FUNCTION WF_MATRIX33 wf_quat_to_matrix(WF_QUATERNION q)

@@ -74,7 +74,7 @@ WF_FUNCTION WF_REAL wf_detail_refine_erf(WF_REAL y, WF_REAL residual)
 // For |x| up to 1/2, starting from the Taylor series.
 WF_FUNCTION WF_REAL wf_detail_central_erfinv(WF_REAL x)
 {
-    WF_REAL fixed = wf_stop_gradient(x), square = fixed * fixed;
+    WF_REAL fixed = WF_SAME(freeze_twice, x), square = fixed * fixed;
     WF_REAL y = fixed * ((WF_REAL)0.886227 + square * ((WF_REAL)0.232014 + square * (WF_REAL)0.127556));
     y = wf_detail_refine_erf(y, fixed - WF_MATH(erf)(y));
     return wf_detail_refine_erf(y, x - WF_MATH(erf)(y));
@@ -100,7 +100,7 @@ WF_FUNCTION WF_REAL wf_detail_tail_erfcinv(WF_REAL q)
         WF_REAL tail = WF_MATH(erfc)(y);
         y += (WF_MATH(log)(tail) + depth) * (tail / wf_detail_erf_slope(y));
     }
-    y = wf_stop_gradient(y);
+    y = WF_SAME(freeze_twice, y);
     return wf_detail_refine_erf(y, WF_MATH(erfc)(y) - q);
 }
 

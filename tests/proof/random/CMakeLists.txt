@@ -1,6 +1,6 @@
 # proof_random writes, builds and loads its kernels as it runs. They call back into its copy of libweft.
 add_executable(proof_random body.c grammar.c judge.c main.c model.c program.c session.c signature.c)
-weft_add_kernels(proof_random weigh.wf.c INSTRUCTION_SETS ${WEFT_RUNNABLE_SETS})
+weft_add_kernels(proof_random weigh.wf.c TANGENTS INSTRUCTION_SETS baseline)
 target_include_directories(proof_random PRIVATE ../../language)
 target_link_libraries(proof_random PRIVATE language_running Weft::check "${WEFT_CMOCKA_LIBRARY}" ${CMAKE_DL_LIBS})
 target_link_options(proof_random PRIVATE "LINKER:--whole-archive,$<TARGET_FILE:weft>,--no-whole-archive")
@@ -35,4 +35,5 @@ if(WEFT_SANITIZE)
   weft_register_test(proof_random "proof_random;6;2;60")
 else()
   weft_register_test(proof_random "proof_random;0;6;100")
+  weft_register_test(proof_random.tangents "proof_random;--tangents;12;1;100;${WEFT_CLANG};-O0")
 endif()

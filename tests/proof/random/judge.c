@@ -14,6 +14,7 @@ enum { JOLTS = 8 };
 typedef struct trial {
     const program *program;
     double tolerance;
+    bool has_tangents;
     session session;
     const char *stage;
     finding finding;
@@ -87,7 +88,11 @@ static void compare_with_reference(trial *self)
 {
     session *run = &self->session;
     wf_gradcheck_report report;
-    wf_gradcheck_options options = {.tolerance = self->tolerance, .most_entries = -1, .directions = 1};
+    wf_gradcheck_options options = {.tolerance = self->tolerance,
+                                    .most_entries = -1,
+                                    .directions = 1,
+                                    .jvp = self->has_tangents,
+                                    .hvp = self->has_tangents};
     double loss = 0;
     wf_read(run->loss, &loss, sizeof loss);
     wf_status status = wf_gradcheck(run->tape, run->loss, &options, &report);
@@ -160,11 +165,11 @@ static void try_general_path(trial *self)
     double size = largest(self->program, gradients);
     for (int k = 0; k < self->program->scalar_count; k++)
         other_gradients[k] -= gradients[k];
-    if (!(largest(self->program, other_gradients) <= self->tolerance * size / 10))
+    if (self->has_tangents || !(largest(self->program, other_gradients) <= self->tolerance * size / 10))
         compare_with_reference(self);
 }
 
-finding judge(const program *self, precision precision)
+finding judge(const program *self, precision precision, bool has_tangents)
 {
     static const struct {
         const char *stage, *path;
@@ -173,7 +178,7 @@ finding judge(const program *self, precision precision)
                 {"on the fast path", "fast", try_fast_path},
                 {"under a tight budget", "fast", try_tight_budget},
                 {"on the general path", "general", try_general_path}};
-    trial trial = {.program = self, .tolerance = precision == PRECISION_DOUBLE ? 1e-10 : 1e-4};
+    trial trial = {.program = self, .tolerance = precision == PRECISION_DOUBLE ? 1e-10 : 1e-4, has_tangents};
     for (int k = 0; k < COUNT(runs) && !trial.finding.fault[0]; k++) {
         trial.stage = runs[k].stage;
         char room[16];

@@ -14,6 +14,6 @@ typedef struct finding {
 // Whether its values stay in a range where they can be compared.
 bool is_tame(const program *self);
 
-finding judge(const program *self, precision precision);
+finding judge(const program *self, precision precision, bool has_tangents);
 
 #endif

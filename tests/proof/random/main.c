@@ -1,8 +1,8 @@
-// proof_random FIRST COUNT PROGRAMS [COMPILER OPTION...]
+// proof_random [--tangents] FIRST COUNT PROGRAMS [COMPILER OPTION...]
 //
 // Each of COUNT batches, numbered from FIRST, has its own random kernels, built for one instruction set, and runs that
 // many random programs of them. A batch's number is its seed. A fault's program is shrunk and printed, and the
-// batch's files are left where they are.
+// batch's files are left where they are. With --tangents, wf_jvp and wf_hvp are checked too.
 #include "judge.h"
 #include "running.h"
 
@@ -22,6 +22,7 @@ typedef struct instruction_set {
 
 static struct {
     long first, count, programs;
+    bool has_tangents;
     const char *const *compiler;
     int run, undecided, with_gradient, with_repeats, faults;
 } job;
@@ -39,7 +40,7 @@ static void write_batch(kernel *kernels, uint64_t *seed, precision precision)
 
 static void build_batch(const instruction_set *set, const char *library)
 {
-    expect_success(RUN_WEFTC("-I", PRELUDE_FOLDER, "batch.wf.c"));
+    expect_success(RUN_WEFTC("-I", PRELUDE_FOLDER, "batch.wf.c", job.has_tangents ? "--tangents" : NULL));
     expect_success(RUN(WEFT_CLANG, "-c", "-w", "-fPIC", "-fenable-matrix", "-ffp-contract=off", "-DNATIVE", "-I",
                        WEFT_HEADERS, "-I", PRELUDE_FOLDER, "-o", "native.o", "batch.wf.c"));
     const char *const *const parts[] = {WORDS(job.compiler[0]), set->flags, job.compiler + 1,
@@ -66,9 +67,9 @@ static void report(program *self, precision precision)
 {
     for (int k = self->step_count - 1; k >= 0; k--) {
         self->steps[k].is_dropped = true;
-        self->steps[k].is_dropped = judge(self, precision).fault[0];
+        self->steps[k].is_dropped = judge(self, precision, job.has_tangents).fault[0];
     }
-    printf("%s\n", judge(self, precision).fault);
+    printf("%s\n", judge(self, precision, job.has_tangents).fault);
     print_program(self);
 }
 
@@ -80,7 +81,7 @@ static bool run_programs(const kernel *kernels, uint64_t *seed, precision precis
         do
             random_program(&next, seed, kernels, KERNELS);
         while (!is_tame(&next));
-        finding result = judge(&next, precision);
+        finding result = judge(&next, precision, job.has_tangents);
         job.run++;
         job.undecided += result.is_undecided;
         job.with_gradient += result.has_gradient;
@@ -135,8 +136,11 @@ static void random_programs_have_the_right_values_and_gradients(void **state)
 
 int main(int count, const char **arguments)
 {
+    job.has_tangents = count > 1 && strcmp(arguments[1], "--tangents") == 0;
+    count -= job.has_tangents;
+    arguments += job.has_tangents;
     if (count < 4) {
-        fputs("usage: proof_random FIRST COUNT PROGRAMS [COMPILER OPTION...]\n", stderr);
+        fputs("usage: proof_random [--tangents] FIRST COUNT PROGRAMS [COMPILER OPTION...]\n", stderr);
         return EXIT_FAILURE;
     }
     job.first = labs(strtol(arguments[1], NULL, 10));

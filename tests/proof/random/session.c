@@ -95,6 +95,12 @@ static double describe_with_false_cost(const void *values, const int64_t grid[WF
     return launch->kernel->compiled->describe(values, grid, reach) * launch->cost_factor;
 }
 
+static double describe_dual_with_false_cost(const void *values, const int64_t grid[WF_MAX_RANK], wf_reach *reach)
+{
+    const step *launch = ((const longer_values *)values)->step;
+    return launch->kernel->compiled->dual->describe(values, grid, reach) * launch->cost_factor;
+}
+
 static void run_step(session *self, int index)
 {
     const step *plan = &self->program->steps[index];
@@ -106,6 +112,12 @@ static void run_step(session *self, int index)
         *kernel = *plan->kernel->compiled;
         kernel->values_size = sizeof(longer_values);
         kernel->describe = describe_with_false_cost;
+        if (kernel->dual) {
+            self->duals[index] = *kernel->dual;
+            self->duals[index].values_size = sizeof(longer_values);
+            self->duals[index].describe = describe_dual_with_false_cost;
+            kernel->dual = &self->duals[index];
+        }
         wf_launch(self->context, kernel, wf_make_shape(plan->kernel->grid_rank, plan->grid[0], plan->grid[1], 1, 1),
                   views, &(longer_values){plan->values, plan});
     } else if (plan->action == COPY) {

@@ -12,7 +12,7 @@ typedef struct session {
     wf_tape *tape; // NULL if the run was not recorded
     wf_array *arrays[MOST_ARRAYS], *loss;
     void *memory[MOST_ARRAYS]; // of the wrapped ones
-    wf_kernel kernels[MOST_STEPS];
+    wf_kernel kernels[MOST_STEPS], duals[MOST_STEPS];
 } session;
 
 // `path` is a value of WEFT_PATH.
