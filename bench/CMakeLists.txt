@@ -26,6 +26,9 @@ if(NOT WEFT_SANITIZE)
   weft_add_kernels(time_tangents ${kernels} TANGENTS)
 endif()
 
+add_executable(time_budget EXCLUDE_FROM_ALL time_budget.c)
+target_link_libraries(time_budget PRIVATE scenes)
+
 if(TARGET Weft::check)
   add_executable(check_workload check_workload.c)
   target_link_libraries(check_workload PRIVATE scenes Weft::check)

@@ -1,10 +1,10 @@
 // Times fills, copies and an elementwise adjoint on a GPU, beside the driver's own copy within device memory.
 #include "bandwidth.wf.h"
+#include "clock.h"
 
 #include <driver.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <weft/cuda.h>
 
 enum { COUNT = 3 << 25, ROW = 4096, CHAIN = 20, REPEATS = 20 };
@@ -48,14 +48,6 @@ static void forward(void)
 static void backward(void)
 {
     wf_backward(tape, loss);
-}
-
-static double now(void)
-{
-    struct timespec time;
-    wf_sync(ctx);
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
 // `words` is how many of COUNT floats it must read and write. Returns bytes a second.

@@ -1,5 +1,6 @@
 // Times the loss and the gradients of one workload, recorded afresh each time, and prints one line of JSON.
 // It follows the protocol of time_rival.py, on the files that reference.py writes.
+#include "clock.h"
 #include "scene.h"
 
 #include <getopt.h>
@@ -8,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <weft/cuda.h>
 
 enum { WARM_UPS = 2, FEWEST_RUNS = 5, MOST_RUNS = 1 << 17 };
@@ -87,13 +87,6 @@ static bool parse(int argc, char **argv, options *o)
     o->workload = o->workload ? o->workload : find_workload(shapes, argv[optind]);
     o->folder = argv[optind + 1];
     return o->workload || usage();
-}
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
 static void evaluate(scene *s, const options *o, const product *p)

@@ -1,11 +1,11 @@
 // Times each array op on SIDE x SIDE floats, and prints its name and its best time in seconds.
+#include "../clock.h"
 #include "kernels.wf.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 struct arrays {
     wf_context *context;
@@ -44,13 +44,6 @@ static void *(*const volatile copy_memory)(void *, const void *, size_t) = memcp
         call;                                      \
     }
 EACH_CASE(DEFINE_CASE)
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 // The best of the batches that fit in 0.3 s. A batch goes through at least 4 MB.
 static double best_time(void (*run)(const struct arrays *), const struct arrays *arrays)

@@ -77,6 +77,15 @@ def simulate(step: Callable[..., Any], steps: int, *state: Any, recompute: bool 
     return lax.scan(lambda state, _: (step(*state), None), state, length=steps)[0]
 
 
+def simulate_nested(step: Callable[..., Any], steps: int, *state: Any, lengths: tuple[int, ...] = ()) -> Any:
+    """Scans of these lengths within each other. The outer ones keep only their states, and the innermost keeps all."""
+    if len(lengths) < 2:
+        return simulate(step, steps, *state, recompute=False)
+    return simulate(
+        lambda *state: simulate_nested(step, steps // lengths[0], *state, lengths=lengths[1:]), lengths[0], *state
+    )
+
+
 def take(array: Array, index: Array) -> Array:
     return jnp.asarray(array).at[index].get(**IN_BOUNDS)
 
@@ -97,14 +106,14 @@ def misfit(x: Array, target: Array) -> Array:
     return jnp.sum((x - target) ** 2)
 
 
-def wave(c: Case) -> Array:
+def wave(c: Case, loop: Callable[..., Any] = simulate_nested) -> Array:
     c2 = c["c2"][1:-1, 1:-1]
 
     def step(prev: Array, u: Array) -> tuple[Array, Array]:
         laplacian = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:] - 4 * u[1:-1, 1:-1]
         return u, jnp.pad(2 * u[1:-1, 1:-1] - prev[1:-1, 1:-1] + c2 * laplacian, 1)
 
-    _, u = simulate(step, c["steps"], c["u0"], c["u0"], recompute=False)
+    _, u = loop(step, c["steps"], c["u0"], c["u0"])
     return misfit(u, c["target"])
 
 

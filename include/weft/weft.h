@@ -31,6 +31,7 @@ typedef enum wf_status {
     WF_ERROR_TAPE,     // the gradient or the replay would be wrong
     WF_ERROR_FILE,     // a file cannot be read or written, or holds something else
     WF_ERROR_CHECK,    // wf_gradcheck could not confirm a gradient
+    WF_ERROR_SOLVE,    // a solve did not converge
 } wf_status;
 
 // ---- Shapes and dtypes

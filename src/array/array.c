@@ -221,6 +221,14 @@ wf_status weft_array_mark(wf_array *array, char *memory)
     return WF_OK;
 }
 
+void weft_array_unmark(wf_array *array)
+{
+    if (array->gradient)
+        drop_handle(array->gradient);
+    array->gradient = NULL;
+    weft_storage_unmark(array->context, array->storage);
+}
+
 wf_status wf_require_grad(wf_array *array)
 {
     TRY(array_status(array));

@@ -85,6 +85,9 @@ static inline void array_unreference(wf_array *array)
 // Marks the array. Its gradient lies over `memory` if that is not NULL.
 wf_status weft_array_mark(wf_array *array, char *memory);
 
+// Takes the mark and the gradient away, if it has them. No other view may have been given to wf_grad.
+void weft_array_unmark(wf_array *array);
+
 // A recorded copy or sum between arrays that are alike and do not overlap.
 wf_status weft_array_copy(const char *function, wf_array *target, wf_array *source, bool accumulates);
 

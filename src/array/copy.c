@@ -247,6 +247,7 @@ wf_status weft_array_expose(const char *function, wf_array *array, bool peeks)
 {
     wf_tape *tape = array->context->tape;
     TRY(wf_sync(array->context));
+    TRY(weft_check_not_capturing(function, array->context));
     TRY(weft_check_usable(function, "array", array, array->range));
     if (!peeks && context_records(array->context) && weft_tape_follows(tape, array))
         return weft_fail(array->context, WF_ERROR_TAPE,

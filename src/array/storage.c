@@ -85,16 +85,21 @@ static void unwrap(wf_context *context, struct storage *storage)
     storage->wrapping = NULL;
 }
 
+void weft_storage_unmark(wf_context *context, struct storage *storage)
+{
+    if (!storage->gradient)
+        return;
+    list_remove(&storage->marked);
+    weft_storage_drop_handle(context, storage->gradient);
+    weft_storage_unreference(context, storage->gradient);
+    storage->gradient = NULL;
+}
+
 void weft_storage_drop_handle(wf_context *context, struct storage *storage)
 {
     if (--storage->handles > 0)
         return;
-    if (storage->gradient) {
-        list_remove(&storage->marked);
-        weft_storage_drop_handle(context, storage->gradient);
-        weft_storage_unreference(context, storage->gradient);
-        storage->gradient = NULL;
-    }
+    weft_storage_unmark(context, storage);
     if (storage->wrapping)
         unwrap(context, storage);
     weft_storage_shed(context, storage);

@@ -57,6 +57,9 @@ struct storage *weft_storage_create(wf_context *context, const struct layout *ro
 void weft_storage_unreference(wf_context *context, struct storage *storage);
 void weft_storage_drop_handle(wf_context *context, struct storage *storage);
 
+// Drops its gradient, if it has one.
+void weft_storage_unmark(wf_context *context, struct storage *storage);
+
 // Gives up the buffer if there is neither a handle nor a holder.
 void weft_storage_shed(wf_context *context, struct storage *storage);
 

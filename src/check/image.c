@@ -1,6 +1,20 @@
 // The reference device's memory.
 #include "check/image.h"
 
+#include <string.h>
+
+void weft_image_open(wf_context *context, struct image *image, int64_t size, const char *bytes)
+{
+    char *copy = weft_allocate(context, (size_t)size);
+    if (!copy)
+        return;
+    if (bytes)
+        memcpy(copy, bytes, (size_t)size);
+    else
+        memset(copy, 0, (size_t)size);
+    *image = (struct image){.context = context, .bytes = copy, .size = size};
+}
+
 void weft_image_close(struct image *image)
 {
     if (!image->context)

@@ -17,6 +17,8 @@ struct image {
     struct heap heap;   // of the numbers
 };
 
+// With a copy of `bytes`, or with zeros if that is NULL. If it stays closed, there is an error on the context.
+void weft_image_open(wf_context *context, struct image *image, int64_t size, const char *bytes);
 void weft_image_close(struct image *image);
 
 // The number at the offset of a floating-point scalar, to be changed in place. NULL leaves an error on the context.

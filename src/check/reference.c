@@ -1,7 +1,7 @@
 // Runs a tape on the reference device, from its first contents.
 #include "check/reference.h"
 
-#include <string.h>
+#include "solve/solve.h"
 
 #define LEAST_SCALE 0x1p-40
 
@@ -34,6 +34,24 @@ const struct program *weft_reference_program(struct reference *reference, const 
     return program;
 }
 
+// A hand-written step has too few digits for a solve around it to converge as far as it must.
+static wf_status admit_steps(struct reference *reference, const wf_tape *tape, bool is_in_solve)
+{
+    for (const struct step *step = tape->first_step; step; step = step->next) {
+        bool is_launch = step->type == &weft_launch_type, is_solve = step->type == &weft_solve_type;
+        bool is_opaque = !is_launch && !is_solve && !step->type->define;
+        if (is_opaque && (is_in_solve || !step->type->run_on_copies))
+            return weft_fail(reference->context, WF_ERROR_TAPE, "%s: the reference device cannot run the step %s%s",
+                             reference->function, step->name, is_in_solve ? " within a solve" : "");
+        if (is_solve)
+            TRY(admit_steps(reference, ((const struct solve *)step)->operation.tape, true));
+        reference->has_opaque_steps |= is_opaque;
+        if (!is_in_solve)
+            reference->work += is_launch ? (double)((const struct launch *)step)->threads + 1 : 1;
+    }
+    return WF_OK;
+}
+
 wf_status weft_reference_open(struct reference *reference, const char *function, wf_tape *tape, const wf_array *output)
 {
     wf_context *context = tape->context;
@@ -54,15 +72,7 @@ wf_status weft_reference_open(struct reference *reference, const char *function,
         holding->slot = slot;
         TRY(weft_fetch_first_contents(reference, holding));
     }
-    for (const struct step *step = tape->first_step; step; step = step->next) {
-        bool is_launch = step->type == &weft_launch_type, is_opaque = !is_launch && !step->type->define;
-        if (is_opaque && !step->type->run_on_copies)
-            return weft_fail(context, WF_ERROR_TAPE, "%s: the reference device cannot run the step %s", function,
-                             step->name);
-        reference->has_opaque_steps |= is_opaque;
-        reference->work += is_launch ? (double)((const struct launch *)step)->threads + 1 : 1;
-    }
-    return WF_OK;
+    return admit_steps(reference, tape, false);
 }
 
 void weft_reference_rewind(struct reference *reference)
@@ -84,17 +94,9 @@ void weft_reference_close(struct reference *reference)
 struct image *weft_reference_image(struct reference *reference, const struct storage *storage)
 {
     struct holding *holding = weft_reference_find(reference, storage);
-    if (holding->image.context)
-        return &holding->image;
-    char *bytes = weft_allocate(reference->context, (size_t)storage->size);
-    if (!bytes)
-        return NULL;
-    if (holding->first)
-        memcpy(bytes, holding->first, (size_t)storage->size);
-    else
-        memset(bytes, 0, (size_t)storage->size);
-    holding->image = (struct image){.context = reference->context, .bytes = bytes, .size = storage->size};
-    return &holding->image;
+    if (!holding->image.context)
+        weft_image_open(reference->context, &holding->image, storage->size, holding->first);
+    return holding->image.context ? &holding->image : NULL;
 }
 
 double weft_step_size(const struct layout *layout, const char *bytes)
@@ -128,6 +130,11 @@ void weft_reference_step(struct reference *reference, const struct step *step)
     struct image *images[WF_MAX_ARRAYS];
     for (int k = 0; k < step->operand_count; k++)
         images[k] = weft_reference_image(reference, step->operands[k].array->storage);
+    weft_reference_step_on(reference, step, images);
+}
+
+void weft_reference_step_on(struct reference *reference, const struct step *step, struct image *const *images)
+{
     if (reference->context->status != WF_OK)
         return;
     if (step->type == &weft_launch_type) {
@@ -135,6 +142,8 @@ void weft_reference_step(struct reference *reference, const struct step *step)
         const struct program *program = weft_reference_program(reference, launch->kernel);
         if (program)
             weft_interpret(reference, program, launch, images);
+    } else if (step->type == &weft_solve_type) {
+        weft_reference_solve(reference, step, images);
     } else {
         (step->type->define ? weft_calculate : weft_run_opaque)(reference, step, images);
     }

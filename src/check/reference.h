@@ -84,7 +84,9 @@ static inline double signed_step(double step, struct manner manner)
     return manner.is_reversed ? -step : step;
 }
 
-// These three run a step on the images of its operands.
+// These run a step on the images of its operands: any step, and then each kind.
+void weft_reference_step_on(struct reference *reference, const struct step *step, struct image *const *images);
+void weft_reference_solve(struct reference *reference, const struct step *step, struct image *const *images);
 void weft_interpret(struct reference *reference, const struct program *program, const struct launch *launch,
                     struct image *const *images);
 void weft_calculate(struct reference *reference, const struct step *step, struct image *const *images);

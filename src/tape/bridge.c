@@ -66,6 +66,8 @@ static wf_status build_bridge(wf_tape *from, wf_tape *to, wf_array *received, wf
 wf_status weft_copy_between_contexts(wf_array *target, wf_array *source)
 {
     wf_context *context = target->context, *other = source->context;
+    weft_check_not_capturing("wf_copy", context);
+    weft_check_not_capturing("wf_copy", other);
     TRY(take_error(context, other));
     wf_tape *from = other->tape, *to = context->tape;
     bool is_followed = context_records(other) && weft_tape_follows(from, source);

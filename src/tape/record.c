@@ -194,13 +194,9 @@ void weft_tape_commit(wf_tape *tape, struct step *step, const struct activity *a
 
 wf_status weft_tape_append(wf_tape *tape, struct step *step)
 {
-    step->previous = tape->last_step;
-    step->next = NULL;
-    *(tape->last_step ? &tape->last_step->next : &tape->first_step) = step;
-    tape->last_step = step;
+    tape_link(tape, step);
     for (int k = 0; k < step->operand_count; k++)
         step->operands[k].slot->last_step = step;
-    tape->observes |= step->observes;
     tape->stats.steps++;
     tape->stats.launches += step->is_launch;
     return tape_keep_budget(tape, step);
@@ -290,6 +286,15 @@ wf_status weft_tape_note_paused(wf_tape *tape, const struct step *step)
 }
 
 // ---- The host
+
+wf_status weft_check_not_capturing(const char *function, wf_context *context)
+{
+    if (!context->tape || !context->tape->capturer)
+        return WF_OK;
+    return weft_fail(context, WF_ERROR_TAPE,
+                     "%s: the operator of %s runs without the host, which cannot see an array's contents there",
+                     function, context->tape->capturer);
+}
 
 bool weft_tape_follows(const wf_tape *tape, const wf_array *array)
 {

@@ -38,6 +38,8 @@ void weft_step_forget(wf_context *context, struct step *step)
 void weft_step_destroy(wf_context *context, struct step *step)
 {
     weft_step_forget(context, step);
+    if (step->type->destroy)
+        step->type->destroy(context, step);
     if (step->entries)
         weft_drop_step_entries(context, step);
     for (int k = 0; k < step->operand_count; k++)
@@ -273,6 +275,10 @@ wf_status weft_step_run(wf_context *context, struct step *step)
 
 wf_status weft_step_submit(wf_context *context, struct step *step)
 {
+    if (context->tape && context->tape->capturer) {
+        tape_link(context->tape, step);
+        return WF_OK;
+    }
     wf_status status = weft_step_run(context, step);
     if (status == WF_OK && context_records(context))
         return weft_tape_append(context->tape, step);

@@ -54,6 +54,8 @@ struct step_type {
     // it leaves the zeroing of OPERAND_SOLID operands to the tape.
     wf_status (*adjoint)(wf_context *context, struct step *step, struct step_call *call);
     bool cuts_solids;
+    // Frees what the step owns beside its notes. May be NULL.
+    void (*destroy)(wf_context *context, struct step *step);
     bool only_moves; // it computes nothing, so no NaN or infinity is its fault
     // Narrows the operand's layout to the elements that may be written, or to those touched at all. May be NULL.
     void (*narrow)(const struct step *step, int operand, bool written, struct layout *region);

@@ -56,6 +56,20 @@ static void finish_run(wf_tape *tape)
     tape->pauses = 0;
 }
 
+wf_tape *weft_tape_create(wf_context *context, const wf_tape_options *options)
+{
+    wf_tape *tape = weft_allocate(context, sizeof *tape);
+    if (!tape)
+        return NULL;
+    *tape = (wf_tape){.context = context, .serial = ++context->serial};
+    if (options)
+        tape->options = *options;
+    list_clear(&tape->link);
+    list_clear(&tape->incoming);
+    list_clear(&tape->outgoing);
+    return tape;
+}
+
 wf_tape *wf_tape_begin(wf_context *context, const wf_tape_options *options)
 {
     if (context_status(context) != WF_OK)
@@ -64,14 +78,9 @@ wf_tape *wf_tape_begin(wf_context *context, const wf_tape_options *options)
         weft_report(context, WF_ERROR_TAPE, "wf_tape_begin: another tape is recording: end it first");
         return NULL;
     }
-    wf_tape *tape = weft_allocate(context, sizeof *tape);
+    wf_tape *tape = weft_tape_create(context, options);
     if (!tape)
         return NULL;
-    *tape = (wf_tape){.context = context, .serial = ++context->serial};
-    if (options)
-        tape->options = *options;
-    list_clear(&tape->incoming);
-    list_clear(&tape->outgoing);
     list_append(&context->tapes, &tape->link);
     if (start_run(tape) == WF_OK)
         return tape;

@@ -69,6 +69,7 @@ struct wf_tape {
     struct step *first_step, *last_step;
     struct slot *slots;
     int pauses;
+    const char *capturer; // the solve whose operator is submitting steps, which are kept but not run
     bool is_replaying;
     bool is_spoiled;            // it lacks something that happened
     const char *needs_replay;   // why it has no run to differentiate, if so
@@ -104,6 +105,12 @@ static inline struct slot *tape_slot(wf_tape *tape, struct storage *storage)
 {
     return storage->slot_serial == tape->serial ? storage->slot : weft_tape_add_slot(tape, storage);
 }
+
+// An empty tape that the context does not know of. NULL leaves an error on the context.
+wf_tape *weft_tape_create(wf_context *context, const wf_tape_options *options);
+
+// Refuses to let the host see an array while an operator's steps are being kept.
+wf_status weft_check_not_capturing(const char *function, wf_context *context);
 
 // Points the storages at this tape's slots.
 void weft_tape_claim_slots(wf_tape *tape);
@@ -157,6 +164,15 @@ static inline wf_status tape_keep_budget(wf_tape *tape, struct step *step)
 {
     tape->budget.latest = step;
     return tape->context->kept_bytes - tape->budget.base > tape->budget.alarm ? weft_budget_review(tape) : WF_OK;
+}
+
+static inline void tape_link(wf_tape *tape, struct step *step)
+{
+    step->previous = tape->last_step;
+    step->next = NULL;
+    *(tape->last_step ? &tape->last_step->next : &tape->first_step) = step;
+    tape->last_step = step;
+    tape->observes |= step->observes;
 }
 
 // The step is the tape's even if this fails.
