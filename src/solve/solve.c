@@ -155,7 +155,8 @@ static void destroy(wf_context *context, struct step *step)
     weft_operator_destroy(context, &((struct solve *)step)->operation);
 }
 
-const struct step_type weft_solve_type = {.run = run, .adjoint = adjoint, .cuts_solids = true, .destroy = destroy};
+const struct step_type weft_solve_type = {
+    .run = run, .adjoint = adjoint, .cuts_solids = true, .destroy = destroy, .dual = weft_solve_dual};
 
 // ---- Submitting
 

@@ -39,4 +39,7 @@ static inline int64_t solve_most_iterations(const struct solve *solve)
 wf_status weft_solve(const char *function, wf_array *x, wf_array *b, wf_operator apply, void *user,
                      const wf_solve_options *options, wf_solve_report *report);
 
+wf_status weft_solve_dual(wf_context *context, const struct step *step, wf_array *const *values,
+                          wf_array *const *tangents);
+
 #endif

@@ -1,4 +1,5 @@
 # The kernels run briefly, so they are built lightly and for one set.
 list(APPEND WEFT_KERNEL_OPTIONS -O0)
 list(GET WEFT_RUNNABLE_SETS -1 WEFT_INSTRUCTION_SETS)
-weft_add_test(solves SOURCES solves.c KERNELS heat.wf.c LIBRARIES runtime_kernels Weft::check "${WEFT_MPFR_LIBRARY}")
+weft_add_test(solves SOURCES solves.c LIBRARIES runtime_kernels Weft::check "${WEFT_MPFR_LIBRARY}")
+weft_add_kernels(solves heat.wf.c TANGENTS)

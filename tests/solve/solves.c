@@ -128,7 +128,8 @@ static wf_tape *record_rod(bool by_fixed_point, size_t budget)
         else
             wf_solve_cg(rod.u, rod.u, conduct, rod.k, NULL, &rod.report);
     }
-    rod.loss = dot_of(rod.u, rod.u);
+    rod.loss = zeros(1);
+    wf_inner(rod.loss, rod.u, rod.u, 0);
     wf_tape_end(tape);
     return tape;
 }
@@ -189,6 +190,33 @@ TEST(a_warm_start_that_takes_no_iteration_has_the_whole_gradient)
     }
 }
 
+// The second derivative is the difference of two exact slopes, 2^-16 apart.
+TEST(tangents_and_second_derivatives_pass_through_solves)
+{
+    for (int by_fixed_point = 0; by_fixed_point < (on_gpu() ? 1 : 2); by_fixed_point++) {
+        open_rod(2);
+        wf_tape *tape = record_rod(by_fixed_point, 0);
+        wf_array *direction = zeros(N + 1), *slope = zeros(1), *by_first = zeros(N), *by_conductivity = zeros(N + 1);
+        wf_fill_scalar(wf_slice(direction, 0, 1, 2, 1), 1);
+        wf_jvp(tape, &(wf_tangent){rod.k, direction}, 1, &(wf_tangent){rod.loss, slope}, 1);
+        assert_values(slope, exact_slope(&rod.conductivity[1]));
+        wf_hvp(tape, rod.loss, &(wf_tangent){rod.k, direction}, 1,
+               (wf_tangent[]){{rod.u0, by_first}, {rod.k, by_conductivity}}, 2);
+        double found[2][N + 1], *inputs[] = {rod.first, rod.conductivity};
+        wf_read(by_first, found[0], N * sizeof(double));
+        assert_ok(wf_read(by_conductivity, found[1], sizeof found[1]));
+        for (int i = 0; i < 6; i++) {
+            double middle = rod.conductivity[1], *input = &inputs[i % 2][i / 2], curvature = 0;
+            for (int sign = -1; sign <= 1; sign += 2) {
+                rod.conductivity[1] = middle + ldexp(sign, -17);
+                curvature += ldexp(sign * exact_slope(input), 16);
+            }
+            rod.conductivity[1] = middle;
+            assert_true(fabs(curvature) > 1e-4 && fabs(found[i % 2][i / 2] - curvature) < 1e-9);
+        }
+    }
+}
+
 // ---- Closed forms
 
 // x = rate x + 1, elementwise.
@@ -236,6 +264,8 @@ TEST(a_nonlinear_map_may_use_views_and_scratch)
     wf_backward(tape, loss);
     assert_values(wf_grad(table), 0, 0, 0, 0, 1 / 3.0, 0, 1 / 5.0, 0);
     assert_ok(wf_gradcheck(tape, loss, NULL, NULL));
+    assert_refused(wf_jvp(tape, &(wf_tangent){table, table}, 1, &(wf_tangent){loss, zeros(1)}, 1), WF_ERROR_TAPE,
+                   "root was built without tangents");
 }
 
 static wf_status scale_by(wf_array *result, wf_array *x, void *factor)
@@ -264,6 +294,10 @@ TEST(solves_nest_and_take_vectors_of_floats)
     wf_backward(tape, loss);
     double slope = 0;
     assert_ok(wf_read(wf_grad(factor), &slope, sizeof slope));
+    assert_true(fabs(slope - 4 * 2 * 1.25 * -1 / 16) < 1e-5);
+    wf_array *tangent = zeros(1);
+    wf_jvp(tape, &(wf_tangent){factor, DOUBLES(1)}, 1, &(wf_tangent){loss, tangent}, 1);
+    assert_ok(wf_read(tangent, &slope, sizeof slope));
     assert_true(fabs(slope - 4 * 2 * 1.25 * -1 / 16) < 1e-5);
 }
 
@@ -352,6 +386,7 @@ int main(void)
         IN_CONTEXT(implicit_heat_agrees_with_a_direct_solve),
         IN_CONTEXT(a_budget_repeats_solves_to_the_same_bits),
         IN_CONTEXT(a_warm_start_that_takes_no_iteration_has_the_whole_gradient),
+        IN_CONTEXT(tangents_and_second_derivatives_pass_through_solves),
         IN_CONTEXT(memory_does_not_grow_with_the_iterations),
         IN_CONTEXT(a_nonlinear_map_may_use_views_and_scratch),
         IN_CONTEXT(solves_nest_and_take_vectors_of_floats),
