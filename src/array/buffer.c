@@ -74,7 +74,7 @@ void weft_unpin(wf_context *context, struct pin *pin)
 {
     struct buffer *buffer = pin->buffer;
     pin->buffer = NULL;
-    if (!buffer || --buffer->pins > buffer->holds)
+    if (!buffer || --buffer->pins > (int)buffer->holds)
         return;
     if (buffer->patches.bytes || buffer->saved.bytes)
         drop_patches(context, buffer);

@@ -10,14 +10,14 @@
 
 struct buffer {
     char *bytes;
-    int64_t origin, size; // it has memory for these bytes: all its storage's, or a window that is never blank
-    int64_t charged;      // to the context's `kept_bytes`
-    bool is_blank;        // it stands for zeros, which are not yet in `bytes`
-    bool is_foreign;      // `bytes` belongs to the program
-    bool is_retired;      // only pins keep it
-    bool is_displaced;    // a backward pass will seek it back, as it does unless it is retired
+    int64_t origin, size;  // it has memory for these bytes: all its storage's, or a window that is never blank
+    int64_t charged;       // to the context's `kept_bytes`
+    bool is_blank : 1;     // it stands for zeros, which are not yet in `bytes`
+    bool is_foreign : 1;   // `bytes` belongs to the program
+    bool is_retired : 1;   // only pins keep it
+    bool is_displaced : 1; // a backward pass will seek it back, as it does unless it is retired
+    unsigned holds : 28;   // the pins that need its newest version whole, so that it takes no more patches
     int pins;
-    int holds;             // the pins that need its newest version whole, so that it takes no more patches
     struct range pinned;   // the bytes whose present contents a pin may need
     struct vector patches; // of struct patch
     struct vector saved;   // their bytes; on a remote device it has only a size

@@ -145,7 +145,7 @@ static wf_status make_room(wf_tape *tape)
            (!budget->is_saving ||
             (weft_budget_room(tape) < 0 && budget->saved_from->position <= position_of(last_segment(budget)->after))))
         drop_oldest(tape);
-    bool is_full = budget->is_saving ? weft_budget_room(tape) < 0 : budget->position >= budget->next_cut;
+    bool is_full = budget->is_saving ? weft_budget_room(tape) < 0 : budget->latest->position >= budget->next_cut;
     int64_t count = segment_count(budget);
     weft_budget_shed(tape);
     if (segment_count(budget) < count || count == MOST_SEGMENTS || weft_budget_room(tape) < 0) {
@@ -155,8 +155,8 @@ static wf_status make_room(wf_tape *tape)
     }
     if (!is_full || last_segment(budget)->after == budget->latest)
         return WF_OK;
-    budget->next_cut =
-        budget->position + larger(budget->demand.checkpoint * 3 / 4, budget->position / (TRIES_PER_SEGMENT * count));
+    budget->next_cut = budget->latest->position + larger(budget->demand.checkpoint * 3 / 4,
+                                                         budget->latest->position / (TRIES_PER_SEGMENT * count));
     return weft_cut_segment(tape, budget->latest);
 }
 
@@ -176,6 +176,7 @@ static bool is_alarming(wf_tape *tape)
 static void survey_all(wf_tape *tape)
 {
     struct budget *budget = &tape->budget;
+    weft_place_steps(tape);
     budget->demand = weft_survey_steps(tape, NULL, budget->latest, true);
     budget->surveyed_steps = budget->steps;
 }
@@ -199,12 +200,13 @@ static wf_status refuse(const char *function, wf_tape *tape)
 wf_status weft_budget_review(wf_tape *tape)
 {
     struct budget *budget = &tape->budget;
+    if (!is_alarming(tape))
+        return WF_OK;
+    weft_place_steps(tape);
     if (segment_count(budget) > 0) {
         weft_list_entries(budget, budget->latest);
         budget->saved_from = budget->saved_from ? budget->saved_from : budget->latest;
     }
-    if (!is_alarming(tape))
-        return WF_OK;
     if (budget->steps >= 2 * budget->surveyed_steps)
         survey_all(tape);
     set_alarm(tape);

@@ -39,7 +39,8 @@ struct budget {
     int64_t kept_at_rest;
     int64_t storage_bytes, written_bytes; // of its slots, and of what the host wrote
     struct step *latest;                  // in the present run or backward pass
-    int64_t position, steps;
+    struct step *placed;                  // the last that has a position
+    int64_t steps;                        // up to that one
 
     struct demand demand;
     int64_t surveyed_steps; // as many as there were when `demand` was found
@@ -119,6 +120,9 @@ void weft_drop_segments(wf_tape *tape);
 void weft_drop_saved(wf_tape *tape, struct step *step);
 
 // ---- survey.c
+
+// Gives positions to the steps up to `latest`. A tape that is far from its budget is spared this.
+void weft_place_steps(wf_tape *tape);
 
 // Goes back from `last` to just after `after`, and finds the steps that their adjoints need run, the operands with
 // which an array's use ends, and each entry's window. With `is_whole` the entries are ignored, since they may go.

@@ -167,6 +167,7 @@ static wf_status take_first_entry(wf_tape *tape, struct slot *slot)
 wf_status weft_begin_segments(wf_tape *tape)
 {
     struct budget *budget = &tape->budget;
+    weft_place_steps(tape);
     TRY(weft_cut_segment(tape, budget->is_interrupted ? budget->latest : NULL));
     budget->alarm = INT64_MIN / 2;
     if (budget->is_interrupted)

@@ -3,9 +3,6 @@
 
 #define PAUSED_WRITE "it uses an array that was written while it was paused"
 
-// About the part of its range that a sparse write saves.
-#define SPARSE_PARTS 32
-
 struct slot *weft_tape_add_slot(wf_tape *tape, struct storage *storage)
 {
     struct slot *slot = weft_allocate(tape->context, sizeof *slot);
@@ -82,7 +79,7 @@ static uint64_t find_gains(struct step *step, uint64_t active)
 
 wf_status weft_tape_note_unrecorded_write(wf_tape *tape, struct slot *slot)
 {
-    if (!slot || !slot->used_at)
+    if (!slot || !slot->last_step)
         return WF_OK;
     TRY(weft_budget_interrupt(tape));
     slot->used_at = 0;
@@ -101,22 +98,27 @@ static wf_status decide_repetition(wf_tape *tape, struct step *step)
     return WF_OK;
 }
 
-static wf_status save_for_adjoint(wf_tape *tape, struct step *step, struct activity *activity)
+static wf_status save_for_adjoint(wf_tape *tape, struct step *step)
 {
     step->runs_once = step->saves_as_it_runs = false;
     if (step->has_effects || step->is_ordered)
         TRY(decide_repetition(tape, step));
-    activity->needed = step_needed(step);
-    activity->used = step_used(step, !step->runs_once);
     if (segment_count(&tape->budget) > 0)
-        TRY(weft_take_entries(tape, step, activity->used));
-    if (tape->budget.is_saving || step_keeps_saved(step))
-        step_pin(step, activity->needed);
-    for (uint64_t rest = activity->needed; rest; rest &= rest - 1)
-        step->operands[lowest(rest)].slot->is_pinned = true;
-    step->may_journal = false;
-    for (int k = 0; k < step->operand_count; k++)
-        step->may_journal |= (step->operands[k].flags & OPERAND_SPARSE) && step->operands[k].slot->is_pinned;
+        TRY(weft_take_entries(tape, step, step_used(step, !step->runs_once)));
+    bool pins = tape->budget.is_saving || step_keeps_saved(step), may_journal = false;
+    uint64_t gradients = step_gradients(step);
+    for (int k = 0; k < step->operand_count; k++) {
+        struct operand *operand = &step->operands[k];
+        if (operand->needed_for & gradients) {
+            operand->slot->is_pinned = true;
+            if (pins)
+                operand_pin(operand);
+        }
+        if (operand->flags & OPERAND_SPARSE)
+            may_journal |= operand->slot->is_pinned;
+    }
+    step->may_journal = may_journal;
+    step->threads = (uint16_t)tape->context->threads;
     return WF_OK;
 }
 
@@ -137,50 +139,22 @@ wf_status weft_tape_prepare(wf_tape *tape, struct step *step, struct activity *a
         is_connected |= slot->is_connected;
         active |= carries_gradient(operand, operand->read) ? bit(k) : 0;
     }
-    activity->gains = find_gains(step, active);
-    activity->is_connected = is_connected;
-    return save_for_adjoint(tape, step, activity);
+    *activity = (struct activity){find_gains(step, active), is_connected};
+    return save_for_adjoint(tape, step);
 }
 
-static void place_step(wf_tape *tape, struct step *step, const struct activity *activity)
+void weft_tape_commit(struct step *step, const struct activity *activity)
 {
-    struct budget *budget = &tape->budget;
-    int64_t position = budget->position + 1 + (int64_t)step->notes.size;
-    for (uint64_t rest = activity->needed; rest; rest &= rest - 1) {
-        struct slot *slot = step->operands[lowest(rest)].slot;
-        position += 2 * slot->unsaved >= slot->storage->size ? device_block_size(slot->storage->size) : slot->unsaved;
-        slot->unsaved = 0;
-    }
-    for (uint64_t rest = activity->used; rest; rest &= rest - 1)
-        step->operands[lowest(rest)].slot->used_at = position;
-    budget->position = step->position = position;
-    budget->steps++;
-    step->threads = (uint16_t)tape->context->threads;
-}
-
-static void place_write(const struct step *step, const struct operand *operand)
-{
-    struct slot *slot = operand->slot;
-    int64_t bytes = range_size(operand->write) / (operand->flags & OPERAND_SPARSE ? SPARSE_PARTS : 1);
-    slot->unsaved = smaller(slot->unsaved + bytes, slot->storage->size);
-    slot->written_at = step->position;
-    slot->is_pinned &= !operand_replaces_all(operand);
-    if (step->runs_once)
-        slot->used_at = slot->unsaved = 0;
-}
-
-void weft_tape_commit(wf_tape *tape, struct step *step, const struct activity *activity)
-{
-    place_step(tape, step, activity);
     for (int k = 0; k < step->operand_count; k++) {
         const struct operand *operand = &step->operands[k];
         struct slot *slot = operand->slot;
         if (range_is_empty(operand->write))
             continue;
-        place_write(step, operand);
         // Nothing can depend on a marked array that is replaced before it is read.
-        if (range_is_empty(slot->input) && !slot->is_computed && operand_replaces_all(operand))
-            slot->is_connected = false;
+        if (operand_replaces_all(operand)) {
+            slot->is_connected &= !range_is_empty(slot->input) || slot->is_computed;
+            slot->is_pinned = false;
+        }
         slot->is_computed = true;
         slot->is_connected |= activity->is_connected;
         if (operand->flags & OPERAND_SOLID) {
@@ -242,7 +216,7 @@ static wf_status record_cut(wf_tape *tape, const struct step *paused, const stru
     operand->slot = overwritten->slot;
     cut->targets = bit(0);
     cut->runs_once = true;
-    weft_tape_commit(tape, cut, &(struct activity){0});
+    weft_tape_commit(cut, &(struct activity){0});
     return weft_tape_append(tape, cut);
 }
 

@@ -108,8 +108,8 @@ static wf_status repeat_step(struct repetition *repetition, struct step *step, b
     for (uint64_t rest = used; rest; rest &= rest - 1)
         TRY(provide(repetition, step, step->operands[lowest(rest)].slot));
     TRY(weft_take_entries(tape, step, used));
-    if (saves && !step_keeps_saved(step))
-        step_pin(step, step_needed(step));
+    for (uint64_t rest = saves ? step_used(step, false) : 0; rest; rest &= rest - 1)
+        operand_pin(&step->operands[lowest(rest)]);
     if (step->is_wanted)
         TRY(run_again(tape, step));
     if (!saves)

@@ -197,7 +197,7 @@ static void note_write(wf_context *context, const struct step *step, int index)
         weft_buckets_scatter(storage->wrapping->buckets, &region);
 }
 
-static wf_status bind_and_run(wf_context *context, struct step *step, struct step_call *call)
+static inline wf_status bind_and_run(wf_context *context, struct step *step, struct step_call *call)
 {
     call->failed_midway = false;
     call->journaled = 0;
@@ -258,7 +258,7 @@ static wf_status check_and_run(wf_context *context, struct step *step)
     notify(tape->observers, EVENT_BEFORE_RUN, step);
     TRY(run_and_note(context, step, true));
     notify(tape->observers, EVENT_AFTER_RUN, step);
-    weft_tape_commit(tape, step, &activity);
+    weft_tape_commit(step, &activity);
     return WF_OK;
 }
 

@@ -154,21 +154,24 @@ static inline struct range operand_old_range(const struct operand *operand)
     return range_hull(operand->read, operand->flags & OPERAND_REWRITES ? operand->write : NO_RANGE);
 }
 
-// The operands whose old contents its adjoint may read.
+static inline void operand_pin(struct operand *operand)
+{
+    operand->saved = buffer_pin(operand->array->storage->buffer, operand_old_range(operand));
+}
+
+// The operands for which its adjoint may be given gradients.
+static inline uint64_t step_gradients(const struct step *step)
+{
+    return step->has_adjoint ? step->sources | step->targets : 0;
+}
+
+// Those whose old contents it may read.
 static inline uint64_t step_needed(const struct step *step)
 {
-    uint64_t gradients = step->has_adjoint ? step->sources | step->targets : 0, needed = 0;
+    uint64_t gradients = step_gradients(step), needed = 0;
     for (int k = 0; gradients && k < step->operand_count; k++)
         needed |= step->operands[k].needed_for & gradients ? bit(k) : 0;
     return needed;
-}
-
-static inline void step_pin(struct step *step, uint64_t operands)
-{
-    for (; operands; operands &= operands - 1) {
-        struct operand *operand = &step->operands[lowest(operands)];
-        operand->saved = buffer_pin(operand->array->storage->buffer, operand_old_range(operand));
-    }
 }
 
 // Slots that a launch took fit only the values that it saw, so one that cannot be repeated keeps those.

@@ -1,5 +1,41 @@
-// One pass back over some steps, to find what repeating them takes.
+// What repeating steps takes: a pass forwards gives them their positions, and one backwards finds the rest.
 #include "tape/tape.h"
+
+// About the part of its range that a sparse write saves.
+#define SPARSE_PARTS 32
+
+static void place_step(struct step *step)
+{
+    step->position = position_of(step->previous) + 1 + (int64_t)step->notes.size;
+    for (uint64_t rest = step_needed(step); rest; rest &= rest - 1) {
+        struct slot *slot = step->operands[lowest(rest)].slot;
+        int64_t size = slot->storage->size;
+        step->position += 2 * slot->unsaved >= size ? device_block_size(size) : slot->unsaved;
+        slot->unsaved = 0;
+    }
+    for (uint64_t rest = step_used(step, !step->runs_once); rest; rest &= rest - 1)
+        step->operands[lowest(rest)].slot->used_at = step->position;
+    for (const struct operand *operand = step->operands; operand < step->operands + step->operand_count; operand++) {
+        struct slot *slot = operand->slot;
+        if (range_is_empty(operand->write))
+            continue;
+        int64_t bytes = range_size(operand->write) / (operand->flags & OPERAND_SPARSE ? SPARSE_PARTS : 1);
+        slot->unsaved = smaller(slot->unsaved + bytes, slot->storage->size);
+        slot->written_at = step->position;
+        if (step->runs_once)
+            slot->used_at = slot->unsaved = 0;
+    }
+}
+
+void weft_place_steps(wf_tape *tape)
+{
+    for (struct budget *budget = &tape->budget; budget->placed != budget->latest; budget->steps++) {
+        budget->placed = budget->placed ? budget->placed->next : tape->first_step;
+        place_step(budget->placed);
+    }
+}
+
+// ---- Backwards
 
 struct tally {
     int64_t now, peak;

@@ -150,14 +150,13 @@ void weft_tape_drop_bridges(wf_tape *tape);
 struct activity {
     uint64_t gains; // the operands into which one flows
     bool is_connected;
-    uint64_t needed, used; // by its adjoint, and by a repetition
 };
 
 // Before a recorded step runs: finds what its adjoint must do, and pins what that will read.
 wf_status weft_tape_prepare(wf_tape *tape, struct step *step, struct activity *activity);
 
 // After it has run.
-void weft_tape_commit(wf_tape *tape, struct step *step, const struct activity *activity);
+void weft_tape_commit(struct step *step, const struct activity *activity);
 
 // After that, once the step is on the tape.
 static inline wf_status tape_keep_budget(wf_tape *tape, struct step *step)
