@@ -52,7 +52,7 @@ static const char *loaded(const emitter *self, const ir_instruction *access, int
     return TEXT(self, "loaded%d%s", access->id, part_suffix(self, part));
 }
 
-static const char *layout_of(const emitter *self, const ir_instruction *access)
+const char *layout_of(const emitter *self, const ir_instruction *access)
 {
     return TEXT(self, "%s, %d", scalar_constant(self->arena, stored_scalar(access)), ir_access_width(access));
 }
@@ -110,9 +110,18 @@ static void emit_run(emitter *self, const ir_instruction *access, int part, cons
                    access->opcode == IR_UPDATE ? "true" : "false", tail);
 }
 
+static const char *slack_of(const emitter *self, const ir_instruction *load)
+{
+    if (load->memory->space == IR_LOCAL || load->memory->space == IR_TABLE)
+        return "false";
+    return TEXT(self, "wf_has_slack(%s, size%d)", pointer_of(self, load, false), load->memory->array);
+}
+
 static void emit_scattered(emitter *self, const ir_instruction *access, const char *offsets)
 {
     const char *source = address_of(self, access, 0, false), *layout = layout_of(self, access);
+    if (access->opcode == IR_UPDATE && emit_backlog_sum(self, access, all_written(self, access, 0), offsets))
+        return;
     if (is_often_run(self, access)) {
         write_line(self, "if (wf_are_steady(%s, %d))", offsets, access->memory->element_size / 4);
         emit_run(self, access, 0, TEXT(self, " + 4 * (wf_i64)%s.lanes[0]", offsets), ir_access_width(access));
@@ -122,7 +131,7 @@ static void emit_scattered(emitter *self, const ir_instruction *access, const ch
                    loaded(self, access, 0), source, (int)regular_step(self, access) / 4, layout);
     }
     if (access->opcode == IR_LOAD)
-        write_line(self, "wf_gather(%s, %s, %s, %s);", loaded(self, access, 0), source, offsets, layout);
+        write_line(self, "wf_gather(%s, %s, %s, %s, %s);", loaded(self, access, 0), source, offsets, layout, slack_of(self, access));
     else
         write_line(self, "wf_scatter(%s, %s, %s, %s, %s, %s, %s);", all_written(self, access, 0),
                    address_of(self, access, 0, true), source, access->opcode == IR_UPDATE ? "true" : "false", offsets,
@@ -261,6 +270,7 @@ static void declare_array(emitter *self, const ir_memory *array)
         stride = TEXT(self, "%s * %s", stride, extent_of(self, array, axis + 1));
         write_line(self, "const wf_i64 stride%d_%d = %s;", k, axis, stride);
     }
+    write_line(self, "const wf_i64 size%d = %s * %s;", k, stride, extent_of(self, array, 0));
 }
 
 void emit_table(emitter *self, const ir_memory *table, wf_scalar stored)

@@ -62,6 +62,7 @@ static void emit_threads(emitter *self)
 {
     int lane_axis = self->compiled->rank - 1;
     write_line(self, "const wf_i64 first = work->begin[%d], end = work->end[%d];", lane_axis, lane_axis);
+    emit_backlogs(self, BEFORE_ROWS);
     for (int k = 1; k < WF_MAX_RANK; k++) // the axes that the kernel ignores come first
         write_line(self, "WF_EACH_THREAD(%d)", (lane_axis + k) % WF_MAX_RANK);
     open_block(self, "");
@@ -76,9 +77,11 @@ static void emit_threads(emitter *self)
     emit_memory_reset(self);
     emit_block(self, self->function->body);
     emit_windows(self, AFTER_VECTOR);
+    emit_backlogs(self, AFTER_VECTOR);
     close_block(self);
     emit_windows(self, AFTER_ROW);
     close_block(self);
+    emit_backlogs(self, AFTER_ROWS);
 }
 
 emitter begin_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role,
@@ -112,6 +115,7 @@ static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_fu
     const ir_kernel *kernel = compiled->kernel;
     emitter self = begin_function(out, compiled, function, role, general);
     find_windows(&self);
+    find_backlogs(&self);
     find_streams(&self);
     fputc('\n', out);
     open_block(&self,

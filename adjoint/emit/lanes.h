@@ -35,6 +35,8 @@ typedef struct emitter {
     const char *counted_head;       // for the next loop: one that counts its trips, or NULL
     struct window *windows;
     const struct window **window_of; // by instruction
+    struct backlog *backlogs;
+    const struct backlog **backlog_of; // likewise
 } emitter;
 
 // cpu.c
@@ -82,6 +84,8 @@ void emit_frame(emitter *self, const ir_instruction *push);
 bool is_indirect(const emitter *self, const ir_instruction *access);
 // The condition under which an adjoint does the access, or NULL.
 const char *guard_of(const emitter *self, const ir_instruction *access);
+// The scalar and the width of an access, as the vector operations take them.
+const char *layout_of(const emitter *self, const ir_instruction *access);
 void emit_table(emitter *self, const ir_memory *table, wf_scalar stored);
 // Declares the pointers, tables and sums that the function's accesses use.
 void emit_memory_prologue(emitter *self);
@@ -95,10 +99,18 @@ void find_streams(emitter *self);
 void declare_prefetch(emitter *self, const ir_instruction *access);
 void emit_prefetch(emitter *self, const ir_instruction *access);
 
+// In the loops over a worker's threads.
+typedef enum moment { BEFORE_ROWS, BEFORE_ROW, AFTER_VECTOR, AFTER_ROW, AFTER_ROWS } moment;
+
+// backlog.c
+void find_backlogs(emitter *self);
+void emit_backlogs(emitter *self, moment when);
+// Returns false, and writes nothing, if the sum has no backlog.
+bool emit_backlog_sum(emitter *self, const ir_instruction *sum, const char *values, const char *offsets);
+
 // window.c
-typedef enum window_moment { BEFORE_ROW, AFTER_VECTOR, AFTER_ROW } window_moment;
 void find_windows(emitter *self);
-void emit_windows(emitter *self, window_moment moment);
+void emit_windows(emitter *self, moment when);
 // Returns false, and writes nothing, if the sum has no window.
 bool emit_window_sum(emitter *self, const ir_instruction *sum, const char *values);
 

@@ -69,22 +69,17 @@ void find_windows(emitter *self)
     }
 }
 
-static const char *layout_of_window(const emitter *self, const struct window *window)
-{
-    return TEXT(self, "%s, %d", scalar_constant(self->arena, window->lowest->scalar), ir_access_width(window->lowest));
-}
-
 bool emit_window_sum(emitter *self, const ir_instruction *sum, const char *values)
 {
     const struct window *window = self->window_of[sum->id];
     if (!window || window->low == window->high)
         return false;
     write_line(self, "wf_window_add(&window%d, %s, %s, %s, %" PRId64 ");", window->lowest->id, values, self->mask,
-               layout_of_window(self, window), ir_place_in_row(sum) - window->low);
+               layout_of(self, window->lowest), ir_place_in_row(sum) - window->low);
     return true;
 }
 
-void emit_windows(emitter *self, window_moment moment)
+void emit_windows(emitter *self, moment when)
 {
     for (const struct window *window = self->windows; window->lowest; window++) {
         const ir_instruction *sum = window->lowest;
@@ -92,11 +87,11 @@ void emit_windows(emitter *self, window_moment moment)
         if (!span)
             continue;
         const char *slide = TEXT(self, "wf_window_slide(&window%d, %s + window%d_at, %s, %d);", id,
-                                 pointer_of(self, sum, true), id, layout_of_window(self, window), span);
-        if (moment == BEFORE_ROW) {
+                                 pointer_of(self, sum, true), id, layout_of(self, window->lowest), span);
+        if (when == BEFORE_ROW) {
             write_line(self, "wf_window window%d = {0};", id);
             write_line(self, "wf_i64 window%d_at = 0;", id);
-        } else if (moment == AFTER_VECTOR) {
+        } else if (when == AFTER_VECTOR) {
             write_line(self, "window%d_at = %s;", id, displacement_of(self, sum, 0));
             write_line(self, "if (window%d.touched) %s", id, slide);
         } else {

@@ -30,6 +30,8 @@
 #include <weft/cpu/scattered.h>
 #include <weft/cpu/window.h>
 
+#include <weft/cpu/backlog.h>
+
 #define WF_JOIN(a, b) a##_##b
 #define WF_JOIN_EXPANDED(a, b) WF_JOIN(a, b)
 // The name of a kernel's wf_cpu_code for this instruction set.
@@ -59,21 +61,26 @@ WF_INLINE wf_boolv wf_lanes_before(int64_t first, int64_t end)
     return wf_lt_i32v(WF_IOTA, wf_splat_i32v((int32_t)(end - first)));
 }
 
+// The clamps here have no branch, which would keep the C compiler from moving them out of the loop over threads.
+WF_INLINE int64_t wf_not_negative(int64_t number)
+{
+    return number & ~(number >> 63);
+}
+
 WF_INLINE bool wf_outside(int64_t index, int64_t extent)
 {
-    return (uint64_t)index >= (extent < 0 ? 0 : (uint64_t)extent);
+    return (uint64_t)index >= (uint64_t)wf_not_negative(extent);
 }
 
 WF_INLINE wf_boolv wf_outside_i32v(wf_i32v index, int64_t extent)
 {
-    return wf_ge_u32v((wf_u32v)index, wf_splat_u32v(extent > INT32_MAX ? 1U << 31U
-                                                    : extent < 0       ? 0
-                                                                       : (uint32_t)extent));
+    const int64_t most = (int64_t)INT32_MAX + 1;
+    return wf_ge_u32v((wf_u32v)index, wf_splat_u32v((uint32_t)(most - wf_not_negative(most - wf_not_negative(extent)))));
 }
 
 WF_INLINE wf_boolv wf_outside_i64v(wf_i64v index, int64_t extent)
 {
-    return wf_ge_u64v(wf_u64_of_i64v(index), wf_splat_u64v(extent < 0 ? 0 : (uint64_t)extent));
+    return wf_ge_u64v(wf_u64_of_i64v(index), wf_splat_u64v((uint64_t)wf_not_negative(extent)));
 }
 
 WF_INLINE int64_t wf_most(wf_i64v counts, wf_boolv mask)

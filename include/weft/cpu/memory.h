@@ -60,6 +60,10 @@ WF_INLINE wf_i32v wf_run_register(const wf_i32v *values, int words, int count, i
 {
     if (stride == 1)
         return values[index];
+#ifdef WF_TRANSPOSES_QUADS
+    if (words == 1)
+        return wf_interleave(values, count, stride, index);
+#endif
     wf_i32v halves[4], scalars = wf_run_scalars(words, index % stride);
     if (words == 1 && stride == 4 && count > 2) { // in two rounds, the first of which two registers share
         wf_i32v pairs = WF_IOTA % 2 * WF_LANES + WF_IOTA / 2 + index / 2 * WF_HALF, lane = scalars / 4 % WF_HALF;
@@ -69,6 +73,23 @@ WF_INLINE wf_i32v wf_run_register(const wf_i32v *values, int words, int count, i
     WF_UNROLLED (c, count)
         halves[c] = values[c * words + index / stride];
     return wf_pick(halves, count, scalars % stride * WF_LANES + scalars / stride * words + WF_IOTA % words);
+}
+
+// The other way: one register of the values in a run.
+WF_INLINE wf_i32v wf_value_register(const wf_i32v *run, int words, int count, int stride, int index)
+{
+    if (stride == 1)
+        return run[index];
+#ifdef WF_TRANSPOSES_QUADS
+    if (words == 1)
+        return wf_deinterleave(run, stride, index);
+#endif
+    if (words == 1 && stride == 4 && count > 1) {
+        wf_i32v pairs = WF_IOTA / 2 * 4 + WF_IOTA % 2 + index / 2 * 2;
+        return wf_permute(wf_permute(run[0], run[1], pairs), wf_permute(run[2], run[3], pairs), 2 * WF_IOTA + index % 2);
+    }
+    return wf_pick(&run[index % words ? stride : 0], stride,
+                   (WF_IOTA / words * stride + index / words) * words + WF_IOTA % words);
 }
 
 // Fetches what later vectors of threads will reach. The processor does so too, but not far enough for many streams.
@@ -99,16 +120,8 @@ WF_INLINE void wf_load_run(void *values, const char *address, wf_boolv mask, wf_
     else
         WF_UNROLLED (r, stride * words)
             run[r] = wf_load_words(address + (ptrdiff_t)r * WF_BYTES, wf_run_mask(mask, words, count, stride, r));
-    WF_UNROLLED (r, count * words) {
-        wf_i32v index = (WF_IOTA / words * stride + r / words) * words + WF_IOTA % words;
-        if (words == 1 && stride == 4 && count > 1) { // in two rounds, as above
-            wf_i32v pairs = WF_IOTA / 2 * 4 + WF_IOTA % 2 + r / 2 * 2;
-            ((wf_i32v *)values)[r] =
-                wf_permute(wf_permute(run[0], run[1], pairs), wf_permute(run[2], run[3], pairs), 2 * WF_IOTA + r % 2);
-        } else {
-            ((wf_i32v *)values)[r] = stride == 1 ? run[r] : wf_pick(&run[r % words ? stride : 0], stride, index);
-        }
-    }
+    WF_UNROLLED (r, count * words)
+        ((wf_i32v *)values)[r] = wf_value_register(run, words, count, stride, r);
 }
 
 // Stores the values, plus what is at `source` if it `adds`.
@@ -138,25 +151,24 @@ WF_INLINE void wf_write_run(const void *values, char *address, const char *sourc
 // that a later load can be forwarded from.
 WF_INLINE void wf_move_row(char *to, wf_quad row, const char *source, bool adds, wf_scalar scalar, int bytes)
 {
-    typedef WF_VECTOR(double, 16) pair;
-    wf_quad old = {0};
-    if (bytes == 16) {
-        memcpy(&old, source, 16);
-        row = adds ? WF_ADD_AS(scalar, 16, old, row) : row;
+    if (adds) {
+        wf_quad old = {0};
+        if (bytes == 16)
+            memcpy(&old, source, 16);
+        else if (bytes >= 8)
+            old = (wf_quad)(wf_pair){*(const double *)source, 0};
+        if (bytes % 8) {
+            wf_quad last = {((const float *)source)[bytes / 4 - 1], 0, 0, 0};
+            old = bytes == 4 ? last : __builtin_shufflevector(old, last, 0, 1, 4, 5);
+        }
+        row = WF_ADD_AS(scalar, 16, old, row);
+    }
+    if (bytes == 16)
         memcpy(to, &row, 16);
-        return;
-    }
-    if (bytes >= 8) {
-        old = (wf_quad)(pair){*(const double *)source, 0};
-        *(double *)to = ((pair)(adds ? WF_ADD_AS(scalar, 16, old, row) : row))[0];
-    }
-    int last = bytes / 4 - 1;
-    if (bytes == 8)
-        return;
-    if (scalar == WF_SCALAR_F32)
-        ((wf_f32 *)to)[last] = adds ? ((const wf_f32 *)source)[last] + row[last] : row[last];
-    else
-        ((wf_u32 *)to)[last] = (adds ? ((const wf_u32 *)source)[last] : 0) + ((WF_VECTOR(wf_u32, 16))row)[last];
+    else if (bytes >= 8)
+        *(double *)to = ((wf_pair)row)[0];
+    if (bytes % 8)
+        ((float *)to)[bytes / 4 - 1] = row[bytes / 4 - 1];
 }
 
 WF_INLINE double wf_sum_lanes(wf_f64v a)

@@ -31,8 +31,14 @@ WF_OUTLINE __attribute__((cold)) void wf_gather_three(wf_i32v *words, const char
     wf_gather_words(words + 2, base + 8, offsets, 1);
 }
 
-// Three words are loaded as four, unless the fourth would be on another page.
-WF_INLINE void wf_gather_chunk(wf_i32v *words, const char *base, wf_offsets offsets, int count)
+// Whether the word after an array's end is on the same page.
+WF_INLINE bool wf_has_slack(const char *array, int64_t bytes)
+{
+    return ((uintptr_t)array + (uintptr_t)bytes) / 4 % WF_PAGE_WORDS != 0;
+}
+
+// Three words are loaded as four, unless the fourth might be on a page that is not the array's.
+WF_INLINE void wf_gather_chunk(wf_i32v *words, const char *base, wf_offsets offsets, int count, bool has_slack)
 {
     if (count != 3) {
         wf_gather_words(words, base, offsets, count);
@@ -40,7 +46,7 @@ WF_INLINE void wf_gather_chunk(wf_i32v *words, const char *base, wf_offsets offs
     }
     wf_u32v ends = (wf_u32v)offsets.lanes + (wf_u32)((uintptr_t)base / 4 + 3);
     wf_i32v four[4];
-    if (WF_UNLIKELY(wf_any(wf_eq_u32v(ends % WF_PAGE_WORDS, wf_splat_u32v(0))))) {
+    if (WF_UNLIKELY(!has_slack) && WF_UNLIKELY(wf_any(wf_eq_u32v(ends % WF_PAGE_WORDS, wf_splat_u32v(0))))) {
         wf_i32v three[3];
         wf_gather_three(three, base, offsets.lanes);
         WF_UNROLLED (c, 3)
@@ -52,12 +58,12 @@ WF_INLINE void wf_gather_chunk(wf_i32v *words, const char *base, wf_offsets offs
         words[c] = four[c];
 }
 
-WF_INLINE void wf_gather(void *values, const char *base, wf_offsets offsets, wf_scalar scalar, int count)
+WF_INLINE void wf_gather(void *values, const char *base, wf_offsets offsets, wf_scalar scalar, int count, bool has_slack)
 {
     if (wf_words(scalar) == 1) {
         WF_UNROLLED (chunk, (count + 3) / 4)
             wf_gather_chunk((wf_i32v *)values + 4 * (ptrdiff_t)chunk, base + 16 * (ptrdiff_t)chunk, offsets,
-                            count - 4 * chunk < 4 ? count - 4 * chunk : 4);
+                            count - 4 * chunk < 4 ? count - 4 * chunk : 4, has_slack);
         return;
     }
     WF_UNROLLED (r, 2 * count) {
@@ -74,49 +80,16 @@ WF_INLINE void wf_gather_regular(void *values, const char *base, int step, wf_sc
 {
     wf_offsets offsets = {.step = step};
     if (wf_words(scalar) == 2 || count < 3) {
-        wf_gather(values, base, offsets, scalar, count);
+        wf_gather(values, base, offsets, scalar, count, false);
     } else if (count == 3) {
-        wf_gather(values, base, offsets, scalar, 2);
-        wf_gather((wf_i32v *)values + 2, base + 8, offsets, scalar, 1);
+        wf_gather(values, base, offsets, scalar, 2, false);
+        wf_gather((wf_i32v *)values + 2, base + 8, offsets, scalar, 1, false);
     } else {
         WF_UNROLLED (chunk, (count + 3) / 4) {
             ptrdiff_t first = 4 * chunk + 4 < count ? 4 * chunk : count - 4;
             wf_gather_words((wf_i32v *)values + first, base + 4 * first, offsets, 4);
         }
     }
-}
-
-// Moves the words of one vector up by some lanes. Those that come in are not to be used.
-WF_INLINE void wf_shift_up(wf_i32v *shifted, const wf_i32v *value, int words, int lanes)
-{
-    wf_i32v index = WF_IOTA + (WF_LANES - lanes * words);
-    shifted[0] = wf_reorder(value[0], index & (WF_LANES - 1));
-    shifted[words - 1] = words == 1 ? shifted[0] : wf_permute(value[0], value[words - 1], index);
-}
-
-// Sums into one place wait for each other in memory. So where neighbouring lanes share a place, as they do when the
-// indices are sorted, this adds up their values in the last of them. Returns the lanes that are left to write.
-WF_INLINE unsigned wf_sum_repeats(wf_i32v *values, wf_offsets offsets, unsigned active, wf_scalar scalar, int count)
-{
-    int words = wf_words(scalar);
-    wf_i32v before;
-    wf_shift_up(&before, &offsets.lanes, 1, 1);
-    unsigned repeats = wf_bits(wf_eq_i32v(offsets.lanes, before)) & active & active << 1U, reach = repeats;
-    if (__builtin_popcount(repeats) < WF_LANES / 4)
-        return active;
-    WF_UNROLLED (step, __builtin_ctz(WF_LANES)) {
-        WF_UNROLLED (c, count) {
-            wf_i32v shifted[2], *value = values + (ptrdiff_t)c * words;
-            wf_shift_up(shifted, value, words, 1 << step);
-            WF_UNROLLED (r, words)
-                value[r] = wf_select_i32v(wf_run_mask(wf_mask_of_bits(reach), words, 1, 1, r),
-                                          WF_ADD_AS(scalar, WF_BYTES, value[r], shifted[r]), value[r]);
-        }
-        reach &= reach << (1U << (unsigned)step);
-        if (!reach)
-            break;
-    }
-    return active & ~(repeats >> 1U);
 }
 
 // The scalars of an element go in chunks of up to 16 bytes.
@@ -137,6 +110,14 @@ WF_INLINE wf_quad wf_row_of(const wf_i32v *rows, int length, int lane)
     int word = lane * length;
     wf_quad quad = wf_quad_of((wf_f32v)rows[word / WF_LANES], word % WF_LANES / 4);
     return (wf_quad){quad[word % 4], quad[(word + 1) % 4], quad[(word + 2) % 4], quad[(word + 3) % 4]};
+}
+
+// The same from memory.
+WF_INLINE wf_quad wf_row_at(const wf_i32v *rows, int length, int64_t lane)
+{
+    return length == 4   ? ((const wf_quad *)rows)[lane]
+           : length == 2 ? (wf_quad)(wf_pair){((const double *)rows)[lane], 0}
+                         : (wf_quad){((const float *)rows)[lane], 0, 0, 0};
 }
 
 // Each chunk has four registers of `rows` to itself.
@@ -166,9 +147,7 @@ WF_INLINE void wf_scatter_some(const wf_i32v *rows, char *base, const char *sour
     WF_EACH_LANE (lane, lanes) {
         WF_UNROLLED (chunk, chunks) {
             ptrdiff_t offset = 4 * (ptrdiff_t)((const wf_i32 *)&places)[lane] + 16 * (ptrdiff_t)chunk;
-            size_t bytes = (size_t)wf_chunk_stride(words, count, chunk) * (size_t)words * 4;
-            wf_quad row = {0};
-            memcpy(&row, (const char *)&copies[4 * (ptrdiff_t)chunk] + lane * bytes, bytes);
+            wf_quad row = wf_row_at(copies + 4 * (ptrdiff_t)chunk, wf_chunk_stride(words, count, chunk) * words, lane);
             wf_move_row(base + offset, row, source + offset, adds, scalar,
                         wf_chunk_count(words, count, chunk) * words * 4);
         }
@@ -180,15 +159,13 @@ WF_INLINE void wf_scatter(const void *values, char *base, const char *source, bo
                           wf_boolv mask, wf_scalar scalar, int count)
 {
     int words = wf_words(scalar);
-    wf_i32v terms[WF_MAX_SCATTERED_WORDS], rows[WF_MAX_SCATTERED_WORDS];
-    WF_UNROLLED (r, count * words)
-        terms[r] = ((const wf_i32v *)values)[r];
-    unsigned lanes = adds ? wf_sum_repeats(terms, offsets, wf_bits(mask), scalar, count) : wf_bits(mask);
+    wf_i32v rows[WF_MAX_SCATTERED_WORDS];
+    unsigned lanes = wf_bits(mask);
     WF_UNROLLED (chunk, (count * words + 3) / 4) {
         int stride = wf_chunk_stride(words, count, chunk);
         WF_UNROLLED (r, stride * words)
             rows[4 * chunk + r] =
-                wf_run_register(terms + 4 * (ptrdiff_t)chunk, words, wf_chunk_count(words, count, chunk), stride, r);
+                wf_run_register((const wf_i32v *)values + 4 * (ptrdiff_t)chunk, words, wf_chunk_count(words, count, chunk), stride, r);
     }
     if (lanes == (1U << WF_LANES) - 1)
         wf_scatter_all(rows, base, source, adds, offsets, scalar, count);

@@ -31,6 +31,7 @@ typedef wf_u16 wf_halves __attribute__((vector_size(2 * WF_LANES)));
 
 // Four floats: the unit within which shuffles are cheapest.
 typedef wf_f32 wf_quad __attribute__((vector_size(16)));
+typedef wf_f64 wf_pair __attribute__((vector_size(16)));
 
 // Where each lane's scalars are, in 32-bit words from some base. An idle lane has the offset of one that is not, so it
 // is safe to load from.
