@@ -58,6 +58,38 @@ static void emit_prologue(emitter *self)
     emit_memory_prologue(self);
 }
 
+static void emit_vector(emitter *self)
+{
+    for (int part = 0; part < self->parts; part++)
+        write_line(self, "const wf_boolv %s = %s;", mask_of(self, part),
+                   self->is_interior ? "wf_splat_boolv(true)"
+                                     : TEXT(self, "wf_lanes_before(thread%d + %d * WF_LANES, end)", self->compiled->rank - 1, part));
+    if (self->guards)
+        write_line(self, "wf_i64 journal = 0, stack = 0;");
+    emit_memory_reset(self);
+    emit_block(self, self->function->body);
+    emit_windows(self, AFTER_VECTOR);
+    emit_backlogs(self, AFTER_VECTOR);
+}
+
+static void emit_row(emitter *self)
+{
+    const char *thread = TEXT(self, "thread%d", self->compiled->rank - 1);
+    if (self->settlements)
+        emit_interior(self);
+    open_block(self, TEXT(self, "for (wf_i64 %s = first; %s < end; %s += %d * WF_LANES)", thread, thread, thread, self->parts));
+    if (self->settlements) {
+        open_block(self, TEXT(self, "if (%s >= interior.begin) for (; %s + WF_LANES <= interior.end; %s += WF_LANES)", thread, thread, thread));
+        self->is_interior = true;
+        emit_vector(self);
+        self->is_interior = false;
+        close_block(self);
+        write_line(self, "if (%s >= end) break;", thread);
+    }
+    emit_vector(self);
+    close_block(self);
+}
+
 static void emit_threads(emitter *self)
 {
     int lane_axis = self->compiled->rank - 1;
@@ -67,18 +99,7 @@ static void emit_threads(emitter *self)
         write_line(self, "WF_EACH_THREAD(%d)", (lane_axis + k) % WF_MAX_RANK);
     open_block(self, "");
     emit_windows(self, BEFORE_ROW);
-    open_block(self, TEXT(self, "for (wf_i64 thread%d = first; thread%d < end; thread%d += %d * WF_LANES)", lane_axis,
-                          lane_axis, lane_axis, self->parts));
-    for (int part = 0; part < self->parts; part++)
-        write_line(self, "const wf_boolv %s = wf_lanes_before(thread%d + %d * WF_LANES, end);", mask_of(self, part),
-                   lane_axis, part);
-    if (self->guards)
-        write_line(self, "wf_i64 journal = 0, stack = 0;");
-    emit_memory_reset(self);
-    emit_block(self, self->function->body);
-    emit_windows(self, AFTER_VECTOR);
-    emit_backlogs(self, AFTER_VECTOR);
-    close_block(self);
+    emit_row(self);
     emit_windows(self, AFTER_ROW);
     close_block(self);
     emit_backlogs(self, AFTER_ROWS);
@@ -117,6 +138,7 @@ static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_fu
     find_windows(&self);
     find_backlogs(&self);
     find_streams(&self);
+    find_interior(&self);
     fputc('\n', out);
     open_block(&self,
                TEXT(&self, "static bool %s_%s%s(wf_work *work)", kernel->symbol, general ? "general_" : "", role));

@@ -206,7 +206,7 @@ static void emit_journal(emitter *self, const ir_instruction *instruction)
         write_line(self, "wf_roll_back(work, &journal, %s);", value_text(self->arena, instruction->operands.items[0]));
 }
 
-void emit_block(emitter *self, const ir_block *block)
+void emit_instruction(emitter *self, const ir_instruction *instruction)
 {
     // Arguments and extents are read before the loop over threads, and the runtime checks declared extents.
     static void (*const rules[IR_OPCODE_COUNT])(emitter *, const ir_instruction *) = {
@@ -216,14 +216,19 @@ void emit_block(emitter *self, const ir_block *block)
         [IR_LOOP] = emit_loop,           [IR_PUSH] = emit_push,     [IR_POP] = emit_pop,
         [IR_LANE_MAX] = emit_lane_max,   [IR_MARK] = emit_journal,  [IR_ROLLBACK] = emit_journal,
         [IR_RECALL] = emit_recall};
+    if (self->rule)
+        self->rule(self, instruction);
+    else if (rules[instruction->opcode] && !emit_settled(self, instruction))
+        rules[instruction->opcode](self, instruction);
+}
+
+void emit_block(emitter *self, const ir_block *block)
+{
     int shared = self->shared.count;
     source_position position = self->position;
     IR_EACH (instruction, block) {
         self->position = instruction->position;
-        if (self->rule)
-            self->rule(self, instruction);
-        else if (rules[instruction->opcode])
-            rules[instruction->opcode](self, instruction);
+        emit_instruction(self, instruction);
     }
     self->shared.count = shared;
     self->position = position;

@@ -37,6 +37,8 @@ typedef struct emitter {
     const struct window **window_of; // by instruction
     struct backlog *backlogs;
     const struct backlog **backlog_of; // likewise
+    const struct settlement *settlements; // likewise; NULL if the function has no interior
+    bool is_interior; // that copy is being written
 } emitter;
 
 // cpu.c
@@ -66,6 +68,7 @@ const char *find_shared(const emitter *self, const char *key);
 // The rest of the site of an IR_REQUIRE: how to show its values.
 const char *shown_by(const emitter *self, const ir_instruction *require);
 void define_scalar(emitter *self, const ir_value *result, const char *expression);
+void emit_instruction(emitter *self, const ir_instruction *instruction);
 void emit_block(emitter *self, const ir_block *block);
 
 // arithmetic.c
@@ -101,6 +104,15 @@ void emit_prefetch(emitter *self, const ir_instruction *access);
 
 // In the loops over a worker's threads.
 typedef enum moment { BEFORE_ROWS, BEFORE_ROW, AFTER_VECTOR, AFTER_ROW, AFTER_ROWS } moment;
+
+// interior.c
+// Whether a scalar follows from the thread's point and the arguments, and can be had anywhere in the thread.
+bool is_of_point(const emitter *self, const ir_value *value, int depth);
+void find_interior(emitter *self);
+// Declares `interior`, at the start of a row.
+void emit_interior(emitter *self);
+// Returns false, and writes nothing, unless the outcome of the instruction is known.
+bool emit_settled(emitter *self, const ir_instruction *instruction);
 
 // backlog.c
 void find_backlogs(emitter *self);

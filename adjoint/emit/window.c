@@ -3,26 +3,12 @@
 
 #include <inttypes.h>
 
-enum { MAX_SPAN = 16, MAX_WINDOWS = 16, MAX_INDEX_DEPTH = 8 };
+enum { MAX_SPAN = 16, MAX_WINDOWS = 16 };
 
 struct window {
     const ir_instruction *lowest; // the sum with the lowest last index
     int64_t low, high;            // the constants in the last indices
 };
-
-// Whether an index follows from the thread's point and the arguments, and can be had at the end of the thread.
-static bool is_of_point(const ir_value *index, int depth)
-{
-    if (ir_is_constant(index))
-        return true;
-    const ir_instruction *definition = index->definition;
-    if (index->is_parameter || definition->parent->owner || !ir_is_pure(definition) || depth == MAX_INDEX_DEPTH)
-        return false;
-    for (int k = 0; k < definition->operands.count; k++)
-        if (!is_of_point(definition->operands.items[k], depth + 1))
-            return false;
-    return true;
-}
 
 static bool goes_along_row(const emitter *self, const ir_instruction *sum)
 {
@@ -31,7 +17,7 @@ static bool goes_along_row(const emitter *self, const ir_instruction *sum)
         return false;
     for (int axis = 0; axis < sum->memory->rank; axis++) {
         const ir_value *index = ir_unchecked(sum->operands.items[axis]);
-        if (!is_of_point(index, 0) || shape_of(self->shapes, index).step != (axis == sum->memory->rank - 1))
+        if (!is_of_point(self, index, 0) || shape_of(self->shapes, index).step != (axis == sum->memory->rank - 1))
             return false;
     }
     return true;

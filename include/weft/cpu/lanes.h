@@ -83,6 +83,24 @@ WF_INLINE wf_boolv wf_outside_i64v(wf_i64v index, int64_t extent)
     return wf_ge_u64v(wf_u64_of_i64v(index), wf_splat_u64v((uint64_t)wf_not_negative(extent)));
 }
 
+// Threads on the lane axis.
+typedef struct wf_span {
+    int64_t begin, end;
+} wf_span;
+
+// Keeps the threads in which a number lies from `least` to `most`. It is `value` in thread `first`, and goes up by `step`.
+WF_INLINE void wf_confine(wf_span *span, int64_t first, int64_t value, int64_t step, int64_t least, int64_t most)
+{
+    int64_t behind = step < 0 ? value - most : least - value, ahead = step < 0 ? value - least : most - value;
+    int64_t pace = step < 0 ? -step : step;
+    if (pace == 0) {
+        span->end = behind > 0 || ahead < 0 ? first : span->end;
+        return;
+    }
+    span->begin = wf_fmax_i64(span->begin, first + (wf_not_negative(behind) + pace - 1) / pace);
+    span->end = wf_fmin_i64(span->end, first + wf_not_negative(ahead + pace) / pace);
+}
+
 WF_INLINE int64_t wf_most(wf_i64v counts, wf_boolv mask)
 {
     counts = wf_select_i64v(mask, counts, wf_splat_i64v(0));
