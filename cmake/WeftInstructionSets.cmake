@@ -8,7 +8,7 @@ set(WEFT_FLAGS_avx2 -DWF_FOR_AVX2 -mavx2 -mfma -mf16c -mbmi2 CACHE INTERNAL "")
 set(WEFT_FLAGS_avx512 -DWF_FOR_AVX512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma -mf16c -mbmi2 CACHE INTERNAL "")
 
 # An adjoint relies on recomputing the forward values bit for bit, whatever the rest of the program is compiled with.
-set(WEFT_FLAGS -std=gnu11 -O2 -fno-fast-math -ffp-contract=off -fno-math-errno -fwrapv -fno-strict-aliasing
+set(WEFT_FLAGS -std=gnu11 -O2 -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fwrapv -fno-strict-aliasing
     CACHE INTERNAL "For all generated code")
 
 # WEFT_BUILDABLE_SETS are those of the target processor's family; WEFT_RUNNABLE_SETS are those of this machine.

@@ -18,7 +18,7 @@ foreach(set IN LISTS WEFT_BUILDABLE_SETS)
   set_target_properties(weft_loops_${set} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_include_directories(weft_loops_${set} PRIVATE "${PROJECT_SOURCE_DIR}/include" .)
   target_compile_options(weft_loops_${set} PRIVATE ${WEFT_FLAGS} ${WEFT_FLAGS_${set}} -DLOOPS=weft_loops_${set}
-                                                   -fno-trapping-math -O3 ${WEFT_KERNEL_OPTIONS})
+                                                   -O3 ${WEFT_KERNEL_OPTIONS})
   target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_loops_${set}>)
 endforeach()
 

@@ -95,6 +95,14 @@ static void emit_general(emitter *self, const ir_instruction *access)
                access->results.count ? loaded(self, access, 0) : "NULL", access->journaled ? "&journal" : "NULL");
 }
 
+// Whether every lane's element is in the array and in its thread's reach, so that no other worker touches it.
+static const char *owns_run(const emitter *self, const ir_instruction *sum)
+{
+    const ir_memory *array = sum->memory;
+    const char *index = value_text(self->arena, sum->operands.items[array->rank - 1]);
+    return TEXT(self, "wf_all(active) && !wf_outside(%s, length%d - (WF_LANES - 1))", index, array->array);
+}
+
 // `further` is more text of the addresses.
 static void emit_run(emitter *self, const ir_instruction *access, int part, const char *further, int stride)
 {
@@ -105,7 +113,12 @@ static void emit_run(emitter *self, const ir_instruction *access, int part, cons
         write_line(self, "if (!wf_keep(work, &journal, %s, sizeof(wf_%sv))) return false;", target, moved_type(access));
     if (access->opcode == IR_LOAD)
         write_line(self, "wf_load_run(%s, %s, %s);", loaded(self, access, part), source, tail);
-    else if (!emit_window_sum(self, access, all_written(self, access, part)))
+    else if (has_window(self, access))
+        emit_window_sum(self, access, all_written(self, access, part));
+    else if (access->parent->owner && self->parts == 1 && goes_along_row(self, access))
+        write_line(self, "wf_add_run(%s, %s, %s, %s, %s, %s);", all_written(self, access, part), target, source,
+                   self->mask, owns_run(self, access), layout_of(self, access));
+    else
         write_line(self, "wf_write_run(%s, %s, %s, %s, %s);", all_written(self, access, part), target, source,
                    access->opcode == IR_UPDATE ? "true" : "false", tail);
 }
@@ -270,7 +283,7 @@ static void declare_array(emitter *self, const ir_memory *array)
         stride = TEXT(self, "%s * %s", stride, extent_of(self, array, axis + 1));
         write_line(self, "const wf_i64 stride%d_%d = %s;", k, axis, stride);
     }
-    write_line(self, "const wf_i64 size%d = %s * %s;", k, stride, extent_of(self, array, 0));
+    write_line(self, "const wf_i64 size%d = %s * %s, length%d = %s;", k, stride, extent_of(self, array, 0), k, extent_of(self, array, array->rank - 1));
 }
 
 void emit_table(emitter *self, const ir_memory *table, wf_scalar stored)

@@ -123,7 +123,9 @@ bool emit_backlog_sum(emitter *self, const ir_instruction *sum, const char *valu
 // window.c
 void find_windows(emitter *self);
 void emit_windows(emitter *self, moment when);
-// Returns false, and writes nothing, if the sum has no window.
-bool emit_window_sum(emitter *self, const ir_instruction *sum, const char *values);
+// Whether it is a sum, of which the thread sees nothing, into the element at a fixed distance from the thread's point.
+bool goes_along_row(const emitter *self, const ir_instruction *sum);
+bool has_window(const emitter *self, const ir_instruction *sum);
+void emit_window_sum(emitter *self, const ir_instruction *sum, const char *values);
 
 #endif

@@ -10,7 +10,7 @@ struct window {
     int64_t low, high;            // the constants in the last indices
 };
 
-static bool goes_along_row(const emitter *self, const ir_instruction *sum)
+bool goes_along_row(const emitter *self, const ir_instruction *sum)
 {
     if (sum->opcode != IR_UPDATE || self->observed[sum->memory->id] || !ir_moves_element(sum) ||
         route_of(self, sum) != ROUTE_RUN)
@@ -55,14 +55,22 @@ void find_windows(emitter *self)
     }
 }
 
-bool emit_window_sum(emitter *self, const ir_instruction *sum, const char *values)
+static const char *lead_of(const emitter *self, const struct window *window)
+{
+    return TEXT(self, "wf_window_lead(%" PRId64 ")", window->low);
+}
+
+bool has_window(const emitter *self, const ir_instruction *sum)
 {
     const struct window *window = self->window_of[sum->id];
-    if (!window || window->low == window->high)
-        return false;
-    write_line(self, "wf_window_add(&window%d, %s, %s, %s, %" PRId64 ");", window->lowest->id, values, self->mask,
-               layout_of(self, window->lowest), ir_place_in_row(sum) - window->low);
-    return true;
+    return window && window->low < window->high;
+}
+
+void emit_window_sum(emitter *self, const ir_instruction *sum, const char *values)
+{
+    const struct window *window = self->window_of[sum->id];
+    write_line(self, "wf_window_add(&window%d, %s, %s, %s, %s + %" PRId64 ");", window->lowest->id, values, self->mask,
+               layout_of(self, window->lowest), lead_of(self, window), ir_place_in_row(sum) - window->low);
 }
 
 void emit_windows(emitter *self, moment when)
@@ -72,13 +80,13 @@ void emit_windows(emitter *self, moment when)
         int id = sum->id, span = (int)(window->high - window->low);
         if (!span)
             continue;
-        const char *slide = TEXT(self, "wf_window_slide(&window%d, %s + window%d_at, %s, %d);", id,
-                                 pointer_of(self, sum, true), id, layout_of(self, window->lowest), span);
+        const char *slide = TEXT(self, "wf_window_slide(&window%d, %s + window%d_at, %s, %s + %d);", id,
+                                 pointer_of(self, sum, true), id, layout_of(self, window->lowest), lead_of(self, window), span);
         if (when == BEFORE_ROW) {
             write_line(self, "wf_window window%d = {0};", id);
             write_line(self, "wf_i64 window%d_at = 0;", id);
         } else if (when == AFTER_VECTOR) {
-            write_line(self, "window%d_at = %s;", id, displacement_of(self, sum, 0));
+            write_line(self, "window%d_at = %s - %s * %d;", id, displacement_of(self, sum, 0), lead_of(self, window), sum->memory->element_size);
             write_line(self, "if (window%d.touched) %s", id, slide);
         } else {
             open_block(self, TEXT(self, "while (window%d.touched)", id));

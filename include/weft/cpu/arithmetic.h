@@ -101,8 +101,9 @@ WF_PAIR1(round, f64) WF_PAIR1(rint, f64) WF_PAIR2(careful_mul, f64) WF_PAIR3(car
     WF_INLINE wf_##to wf_first_##to##v(wf_##to##v a) { WF_WHOLE(to) all = {a}; return all.whole[0]; }
 WF_CONVERSIONS(i32) WF_CONVERSIONS(u32) WF_CONVERSIONS(i64) WF_CONVERSIONS(u64) WF_CONVERSIONS(f32) WF_CONVERSIONS(f64)
 
-// A double holds the quotient of two 32-bit integers closely enough to truncate it.
-#define WF_QUOTIENT(S, divisor) wf_##S##_of_f64v(wf_div_f64v(wf_f64_of_##S##v(a), wf_f64_of_##S##v(divisor)))
+// A double holds the quotient of two 32-bit integers closely enough to truncate it. The reciprocal, which can often be
+// taken once for many, is made a little larger so that a whole quotient does not fall short.
+#define WF_QUOTIENT(S, divisor) wf_##S##_of_f64v(wf_mul_f64v(wf_f64_of_##S##v(a), wf_div_f64v(wf_splat_f64v(1 + 0x1p-40), wf_f64_of_##S##v(divisor))))
 WF_DEFINE2(div, u32v, wf_select_u32v(wf_eq_u32v(b, (wf_u32v){0}), b, WF_QUOTIENT(u32, wf_fmax_u32v(b, wf_splat_u32v(1)))))
 WF_INLINE wf_i32v wf_div_i32v(wf_i32v a, wf_i32v b)
 {
@@ -110,9 +111,21 @@ WF_INLINE wf_i32v wf_div_i32v(wf_i32v a, wf_i32v b)
     return wf_select_i32v(is_special, a * b, WF_QUOTIENT(i32, wf_select_i32v(is_special, wf_splat_i32v(1), b)));
 }
 
+#define WF_REMAINDER(S) wf_sub_##S##v(a, wf_mul_##S##v(wf_div_##S##v(a, b), b))
+WF_DEFINE2(rem, u32v, WF_REMAINDER(u32)) WF_DEFINE2(rem, i64v, WF_REMAINDER(i64)) WF_DEFINE2(rem, u64v, WF_REMAINDER(u64))
+
+// An index that is wrapped is mostly within one period of its range, and then needs no division.
+WF_INLINE wf_i32v wf_rem_i32v(wf_i32v a, wf_i32v b)
+{
+    wf_u32v period = (wf_u32v)wf_select_i32v(wf_lt_u32v((wf_u32v)b - 1, wf_splat_u32v(1U << 29U)), b, wf_splat_i32v(0));
+    wf_u32v window = wf_fmax_u32v(3 * period, wf_splat_u32v(1)) - 1;
+    if (WF_UNLIKELY(wf_any(wf_ge_u32v((wf_u32v)a + (period - 1), window))))
+        return WF_REMAINDER(i32);
+    return wf_select_i32v(wf_gt_i32v(b, a), a, a - b);
+}
+
 // A ramp has `first` in lane 0, and goes up by `step` from each lane to the next.
 #define WF_LANES_INTEGER(S)                                                                           \
-    WF_DEFINE2(rem, S##v, wf_sub_##S##v(a, wf_mul_##S##v(wf_div_##S##v(a, b), b)))                    \
     WF_INLINE wf_##S##v wf_ramp_##S##v(wf_##S first, wf_##S step)                                     \
     {                                                                                                 \
         return wf_add_##S##v(wf_splat_##S##v(first), wf_mul_##S##v(wf_##S##_of_i32v(WF_IOTA), wf_splat_##S##v(step))); \

@@ -6,6 +6,7 @@
 #define WEFT_CPU_MEMORY_H
 
 #define WF_CACHE_LINE 64
+#define WF_MASKS_ARE_FREE (sizeof(wf_boolv) < WF_BYTES)
 
 // The words in a scalar, which is also the registers in a vector of them.
 WF_INLINE int wf_words(wf_scalar scalar)
@@ -51,8 +52,7 @@ WF_INLINE wf_boolv wf_run_mask(wf_boolv mask, int words, int count, int stride, 
 // processors are slow to store through a mask at all. With mask registers and a prefetch, testing costs more.
 WF_INLINE bool wf_run_is_whole(wf_boolv mask, int count, int stride)
 {
-    bool masks_are_free = sizeof mask < WF_BYTES && stride == 1;
-    return !masks_are_free && !WF_UNLIKELY(count < stride || !wf_all(mask));
+    return !(WF_MASKS_ARE_FREE && stride == 1) && !WF_UNLIKELY(count < stride || !wf_all(mask));
 }
 
 // One register of the run that holds the values.
@@ -145,6 +145,22 @@ WF_INLINE void wf_write_run(const void *values, char *address, const char *sourc
             run[r] = WF_ADD_AS(scalar, WF_BYTES, run[r], wf_load_words(source + (ptrdiff_t)r * WF_BYTES, used));
         wf_store_words(address + (ptrdiff_t)r * WF_BYTES, used, run[r]);
     }
+}
+
+// Adds to a run of whole elements. If the worker `owns` those of the idle lanes too, they get a zero in place of a mask.
+WF_INLINE void wf_add_run(const void *values, char *address, const char *source, wf_boolv mask, bool owns,
+                          wf_scalar scalar, int count)
+{
+    int words = wf_words(scalar);
+    wf_i32v terms[8], zeros = scalar == WF_SCALAR_F32   ? (wf_i32v)wf_splat_f32v(-0.0f)
+                              : scalar == WF_SCALAR_F64 ? (wf_i32v)wf_splat_f64h(-0.0)
+                                                        : (wf_i32v){0};
+    WF_UNROLLED (r, count * words) {
+        terms[r] = ((const wf_i32v *)values)[r];
+        if (!WF_MASKS_ARE_FREE)
+            terms[r] = wf_select_i32v(wf_run_mask(mask, words, 1, 1, r % words), terms[r], zeros);
+    }
+    wf_write_run(terms, address, source, true, !WF_MASKS_ARE_FREE && owns ? wf_splat_boolv(true) : mask, scalar, count, count);
 }
 
 // Stores up to 16 bytes of a row, plus those at `source` if it `adds`. It goes in pieces that touch nothing else, and

@@ -5,11 +5,18 @@
 
 #define WF_MAX_WINDOW_SPAN 16
 
-// For each scalar of an element, the sums from the first lane's lowest element on.
+// For each scalar of an element, the sums from a whole number of vectors before or after the first lane's point. They
+// then meet memory where the thread's other accesses do, and at the ends of a row they seldom need a mask.
 typedef struct wf_window {
-    wf_i32v sums[4][3 + 2 * WF_MAX_WINDOW_SPAN / WF_LANES];
+    wf_i32v sums[4][5 + 2 * WF_MAX_WINDOW_SPAN / WF_LANES];
     uint64_t touched; // a bit for each element
 } wf_window;
+
+// How far a window begins before its lowest element, which is `place` from the point.
+WF_INLINE int wf_window_lead(int64_t place)
+{
+    return (int)(place & (WF_LANES - 1));
+}
 
 // Adds the values to the elements `shift` places further on.
 WF_INLINE void wf_window_add(wf_window *window, const void *values, wf_boolv mask, wf_scalar scalar, int count,
