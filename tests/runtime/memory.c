@@ -4,13 +4,14 @@
 #include <limits.h>
 #include <stdatomic.h>
 
-static atomic_long allocations, failing_from = LONG_MAX;
+static atomic_long allocations, allocated_bytes, failing_from = LONG_MAX;
 
 // NOLINTBEGIN(bugprone-reserved-identifier,misc-use-internal-linkage): the linker's names
 void *__real_aligned_alloc(size_t alignment, size_t size);
 
 void *__wrap_aligned_alloc(size_t alignment, size_t size)
 {
+    allocated_bytes += (long)size;
     return allocations++ >= failing_from ? NULL : __real_aligned_alloc(alignment, size);
 }
 // NOLINTEND(bugprone-reserved-identifier,misc-use-internal-linkage)
@@ -109,6 +110,30 @@ TEST(changing_sizes_do_not_hoard)
     assert_int_equal(wf_context_memory(ctx).idle_bytes, 0);
 }
 
+// What 64 workers ask of the system to add 4 to each of `touched` elements, and as often as there are `threads`.
+static long bytes_to_scatter(int threads, int touched, int elements)
+{
+    wf_array *x = filled(WF_SHAPE(threads), 2), *y = zeros(elements), *to = wf_zeros(ctx, WF_I32, WF_SHAPE(threads));
+    int *places = wf_map(to);
+    for (int i = 0; i < threads; i++)
+        places[i] = i % touched * (elements / touched);
+    wf_unmap(to);
+    wf_set_threads(ctx, 64);
+    long before = allocated_bytes;
+    scatter_add(ctx, WF_SHAPE(threads), x, to, y);
+    long bytes = allocated_bytes - before;
+    assert_values(wf_select(y, 0, elements / touched), 4.0 * threads / touched);
+    return bytes;
+}
+
+TEST(private_copies_cost_no_more_than_the_launch)
+{
+    enum { LARGE = 1 << 22, SMALL = 1 << 12 };
+    long copy = SMALL * sizeof(double);
+    assert_in_range(bytes_to_scatter(1 << 18, 1 << 18, LARGE), 0, LARGE * sizeof(double) / 16);
+    assert_in_range(bytes_to_scatter(1 << 21, SMALL, SMALL), 63 * copy, 3 * 64 * copy);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -116,6 +141,7 @@ int main(void)
         IN_CONTEXT(each_allocation_may_fail),
         IN_CONTEXT(a_launch_without_memory_changes_nothing),
         IN_CONTEXT(changing_sizes_do_not_hoard),
+        IN_CONTEXT(private_copies_cost_no_more_than_the_launch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,23 @@
+// The kernels of interior.c.
+#include "interior.h"
+
+#include <weft/kernel.h>
+
+WF_KERNEL void compare(edges given, int *outcomes)
+{
+    int j = wf_tid(0);
+    outcomes[j] = OUTCOMES;
+}
+
+WF_KERNEL void fetch(int down, int along, const int from[][64], int to[][64])
+{
+    int i = wf_tid(0), j = wf_tid(1);
+    to[i][j] = from[i + down][j + along];
+}
+
+WF_KERNEL void wrap(int shift, int period, int *remainders, int *quotients)
+{
+    int j = wf_tid(0);
+    remainders[j] = (j + shift) % period;
+    quotients[j] = (j + shift) / period;
+}
