@@ -37,18 +37,6 @@ void weft_arithmetic_start(struct arithmetic *arithmetic, uint64_t rounding)
         weft_number_start(&arithmetic->scratch[k], WF_SCALAR_F64);
 }
 
-void weft_number_copy(struct number *target, const struct number *source)
-{
-    target->type = source->type;
-    target->integer = source->integer;
-    target->is_moved = source->is_moved;
-    target->contest = 0;
-    if (ir_is_real(source->type))
-        mpfr_set(target->value, source->value, MPFR_RNDN);
-    if (source->is_moved)
-        mpfr_set(target->moved, source->moved, MPFR_RNDN);
-}
-
 double weft_number_move(const struct number *number)
 {
     if (!number->is_moved)

@@ -38,8 +38,28 @@ void weft_arithmetic_start(struct arithmetic *arithmetic, uint64_t rounding);
 // Makes it a zero of that type.
 void weft_number_start(struct number *number, wf_scalar type);
 
+// Most of what an unoptimised kernel does is copy, and mpfr_set would spend that time on rounding.
+static inline void copy_digits(mpfr_ptr target, mp_limb_t *limbs, mpfr_srcptr source)
+{
+    const mp_limb_t *digits = mpfr_custom_get_significand(source);
+    for (int k = 0; k < NUMBER_LIMBS; k++)
+        limbs[k] = digits[k];
+    int kind = mpfr_custom_get_kind(source);
+    mpfr_custom_init_set(target, kind, mpfr_custom_get_exp(source), NUMBER_BITS, limbs);
+}
+
 // Takes the source's type too.
-void weft_number_copy(struct number *target, const struct number *source);
+static inline void weft_number_copy(struct number *target, const struct number *source)
+{
+    target->type = source->type;
+    target->integer = source->integer;
+    target->is_moved = source->is_moved;
+    target->contest = 0;
+    if (ir_is_real(source->type))
+        copy_digits(target->value, target->limbs[0], source->value);
+    if (source->is_moved)
+        copy_digits(target->moved, target->limbs[1], source->moved);
+}
 
 // From a scalar in memory, and the other way for an integer. The number gets the scalar's value type.
 void weft_number_load(struct number *number, wf_scalar scalar, const void *bytes);

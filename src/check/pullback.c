@@ -41,9 +41,9 @@ static void read_gradient(wf_context *context, struct heap *heap, const struct w
         wanted->gradient[k] = weft_read_real(bytes, weft_spot_in_layout(wanted->layout, k));
 }
 
-struct loan {
+struct lending {
     struct storage *marked, *own_gradient;
-    struct loan *next;
+    struct lending *next;
 };
 
 wf_status weft_pull_back(const struct pullback *pullback, const struct wanted *wanted, int64_t count,
@@ -52,16 +52,16 @@ wf_status weft_pull_back(const struct pullback *pullback, const struct wanted *w
     wf_tape *tape = pullback->tape;
     wf_context *context = tape->context;
     struct heap heap = {0};
-    struct loan *loans = NULL;
+    struct lending *lendings = NULL;
     for (const struct slot *slot = tape->slots; slot; slot = slot->next) {
         struct storage *storage = slot->storage;
-        struct loan *loan =
-            slot->is_marked && storage->gradient ? weft_heap_allocate(context, &heap, 1, sizeof *loan) : NULL;
-        struct storage *lent = loan ? weft_storage_create(context, &storage->root, NULL) : NULL;
+        struct lending *lending =
+            slot->is_marked && storage->gradient ? weft_heap_allocate(context, &heap, 1, sizeof *lending) : NULL;
+        struct storage *lent = lending ? weft_storage_create(context, &storage->root, NULL) : NULL;
         if (!lent)
             continue;
-        *loan = (struct loan){storage, storage->gradient, loans};
-        loans = loan;
+        *lending = (struct lending){storage, storage->gradient, lendings};
+        lendings = lending;
         storage->gradient = lent;
     }
     wf_seed seed = {pullback->output, create_weights(pullback, &heap)};
@@ -78,10 +78,10 @@ wf_status weft_pull_back(const struct pullback *pullback, const struct wanted *w
     wf_release(seed.weights);
     for (int64_t k = 0; k < count; k++)
         read_gradient(context, &heap, &wanted[k]);
-    for (; loans; loans = loans->next) {
-        weft_storage_drop_handle(context, loans->marked->gradient);
-        weft_storage_unreference(context, loans->marked->gradient);
-        loans->marked->gradient = loans->own_gradient;
+    for (; lendings; lendings = lendings->next) {
+        weft_storage_drop_handle(context, lendings->marked->gradient);
+        weft_storage_unreference(context, lendings->marked->gradient);
+        lendings->marked->gradient = lendings->own_gradient;
     }
     weft_heap_clear(context, &heap);
     return context->status;

@@ -2,6 +2,7 @@
 #include "io/npy.h"
 
 #include "array/array.h"
+#include "io/file.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #define MAGIC "\x93NUMPY"
 #define MAGIC_SIZE 6
@@ -184,8 +184,9 @@ struct contents {
     size_t size;
 };
 
-static bool write_contents(FILE *file, const struct contents *contents)
+static bool write_contents(FILE *file, const void *state)
 {
+    const struct contents *contents = state;
     size_t length = strlen(contents->header);
     bool is_ascii = true;
     for (size_t i = 0; i < length; i++)
@@ -196,42 +197,6 @@ static bool write_contents(FILE *file, const struct contents *contents)
     return fprintf(file, MAGIC "%c%c", version, 0) > 0 && fwrite(&padded, length_size, 1, file) == 1 &&
            fprintf(file, "%-*s\n", (int)padded - 1, contents->header) > 0 &&
            fwrite(contents->data, 1, contents->size, file) == contents->size && fflush(file) == 0;
-}
-
-// Closes the file. Returns 0, or the first errno.
-static int finish_file(FILE *file, bool is_written)
-{
-    int error = is_written ? 0 : errno;
-    return fclose(file) != 0 && !error ? errno : error;
-}
-
-// Writes beside the file, or beside what it links to, and then renames. Returns 0 or an errno.
-static int replace_file(wf_context *context, const char *path, const struct contents *contents)
-{
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) {
-        FILE *stream = fopen(path, "wbe");
-        return stream ? finish_file(stream, write_contents(stream, contents)) : errno;
-    }
-    char resolved[PATH_MAX], temporary[PATH_MAX + 64];
-    if (exists && (access(path, W_OK) != 0 || !realpath(path, resolved)))
-        return errno;
-    path = exists ? resolved : path;
-    const char *slash = strrchr(path, '/');
-    snprintf(temporary, sizeof temporary, "%.*s.weft-%ld-%p.tmp", slash ? (int)(slash + 1 - path) : 0, path,
-             (long)getpid(), (void *)context);
-    FILE *file = fopen(temporary, "wbxe");
-    if (!file)
-        return errno;
-    if (exists)
-        fchmod(fileno(file), old.st_mode & 0777);
-    int error = finish_file(file, write_contents(file, contents) && fsync(fileno(file)) == 0);
-    if (!error && rename(temporary, path) != 0)
-        error = errno;
-    if (error)
-        remove(temporary);
-    return error;
 }
 
 wf_status wf_save_npy(wf_array *array, const char *path)
@@ -250,7 +215,7 @@ wf_status wf_save_npy(wf_array *array, const char *path)
         return context->status;
     }
     char *header = weft_npy_describe(array->layout.dtype, wf_array_shape(array));
-    int error = header ? replace_file(context, path, &(struct contents){header, data, array_bytes(array)}) : ENOMEM;
+    int error = header ? weft_replace_file(context, path, write_contents, &(struct contents){header, data, array_bytes(array)}) : ENOMEM;
     free(header);
     weft_free(context, data, array_bytes(array));
     return error ? weft_fail(context, WF_ERROR_FILE, "wf_save_npy: cannot save '%s': %s", path, strerror(error))
