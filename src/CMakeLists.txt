@@ -22,4 +22,15 @@ foreach(set IN LISTS WEFT_BUILDABLE_SETS)
   target_sources(weft PRIVATE $<TARGET_OBJECTS:weft_loops_${set}>)
 endforeach()
 
+# The report's page, with its style and its script, becomes a list of bytes for report/html.c to include.
+foreach(part html css js)
+  file(READ report/page.${part} ${part})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.${part})
+endforeach()
+string(CONFIGURE "${html}" page @ONLY)
+string(HEX "${page}" page)
+string(REGEX REPLACE ".." "0x\\0," page "${page}")
+file(CONFIGURE OUTPUT report.weft/page.h CONTENT "static const unsigned char page[] = {@page@0};\n" @ONLY)
+set_property(SOURCE report/html.c APPEND PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/report.weft")
+
 add_subdirectory(check)

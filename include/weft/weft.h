@@ -395,6 +395,33 @@ typedef struct wf_tape_statistics {
 // What the tape holds now.
 wf_tape_statistics wf_tape_stats(const wf_tape *tape);
 
+// ---- Looking at a tape
+
+// The derivative of the loss by what an array held just before a step.
+typedef struct wf_adjoint_summary {
+    const char *name;             // as given to wf_watch
+    const char *step;             // the kernel or the function; NULL for the end of the tape
+    int64_t launch;               // the tape's launches up to and including this step
+    double norm, least, greatest; // of the finite scalars; the norm is Euclidean
+    int64_t non_finite;           // scalars
+} wf_adjoint_summary;
+
+// It must not call Weft on the same context.
+typedef void (*wf_watcher)(const wf_adjoint_summary *summary, void *user);
+
+// Has each backward pass of the tape summarise the adjoint of an array or a view, marked or not, at each launch, last
+// first. A NULL watcher prints to stdout. There are none where the array is not computed from a marked one.
+wf_status wf_watch(wf_tape *tape, wf_array *array, const char *name, wf_watcher watcher, void *user);
+
+// From now on, times the tape's steps and notes the norms of their adjoints, for wf_save_report.
+wf_status wf_tape_measure(wf_tape *tape);
+
+// Writes a self-contained HTML page about the tape. With $WEFT_REPORT, every tape is measured and saved to that file.
+wf_status wf_save_report(const wf_tape *tape, const char *path);
+
+// Writes the graph of the tape's steps and arrays for Graphviz, with repeated ones folded.
+wf_status wf_save_dot(const wf_tape *tape, const char *path);
+
 #ifdef __cplusplus
 }
 #endif

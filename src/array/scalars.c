@@ -37,11 +37,21 @@ struct spot weft_spot_in_layout(const struct layout *layout, int64_t index)
 
 double weft_read_real(const char *bytes, struct spot spot)
 {
-    double stored = 0, value = 0;
-    if (scalar_is_real(spot.scalar))
-        weft_convert(WF_SCALAR_F64, &value, spot.scalar,
-                     memcpy(&stored, bytes + spot.offset, wf_scalar_size(spot.scalar)));
-    return value;
+    union {
+        _Float16 half;
+        float single;
+        double real;
+    } held;
+    switch (spot.scalar) {
+    case WF_SCALAR_F16:
+        return *(_Float16 *)memcpy(&held, bytes + spot.offset, sizeof held.half);
+    case WF_SCALAR_F32:
+        return *(float *)memcpy(&held, bytes + spot.offset, sizeof held.single);
+    case WF_SCALAR_F64:
+        return *(double *)memcpy(&held, bytes + spot.offset, sizeof held.real);
+    default:
+        return 0;
+    }
 }
 
 void weft_write_real(char *bytes, struct spot spot, double value)

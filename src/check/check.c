@@ -1,6 +1,8 @@
 // Judges the gradient of a whole tape against the reference device's differences, and words the verdict.
 #include "check/check.h"
 
+#include "report/profile.h"
+
 #include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -106,7 +108,7 @@ static bool compare(struct input *input, struct range scalars, int64_t entry)
     report->row = check->pullback.row;
     report->array = input->array;
     report->name =
-        weft_slot_name(check->reference.tape, weft_reference_find(&check->reference, input->probe.storage)->slot, NULL);
+        weft_slot_name(check->reference.tape, weft_reference_find(&check->reference, input->probe.storage)->slot);
     weft_report_entry(report, input->probe.layout, entry, comparison);
     check->worst = entry < 0 ? input : NULL;
     check->worst_comparison = comparison;
@@ -191,5 +193,8 @@ wf_status weft_check_close(struct check *check, wf_gradcheck_report *report)
     TRY(context->status);
     if (report)
         *report = check->report;
-    return check->report.verdict == WF_VERDICT_AGREES ? WF_OK : conclude(check);
+    if (check->report.verdict != WF_VERDICT_AGREES)
+        conclude(check);
+    weft_report_if_asked(check->pullback.tape);
+    return context->status;
 }

@@ -76,9 +76,9 @@ static bool recover(const wf_tape *tape, const struct recovery *recovery)
 static wf_status refuse(const struct reference *reference, const struct slot *slot, const char *when)
 {
     const struct step *step = NULL;
-    const char *name = weft_slot_name(reference->tape, slot, &step);
+    const struct operand *use = weft_first_use(reference->tape, slot, &step);
     return weft_fail(reference->context, WF_ERROR_TAPE, "%s: the tape cannot be run again: '%s' of %s was written %s",
-                     reference->function, name, step ? step->name : "no step", when);
+                     reference->function, use ? use->name : "", use ? step->name : "no step", when);
 }
 
 static wf_status recover_overwritten(struct reference *reference, struct holding *holding)

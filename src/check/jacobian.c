@@ -1,8 +1,15 @@
 // Dense Jacobians of a tape: by adjoints, by differences, and the one against the other.
 #include "check/check.h"
+#include "report/profile.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+// On each side of a heat map.
+#define MOST_CELLS 96
+
+// There, an error is relative to at least this fraction of the largest entry in its row.
+#define LEAST_SIZE 1e-3
 
 struct matrix {
     int64_t rows, columns;
@@ -138,6 +145,41 @@ static void judge_entries(struct input *input, struct matrix claimed, const doub
     check->report.comparisons = count;
 }
 
+static void leave_heat_map(const struct input *input, struct matrix claimed, const double *measured)
+{
+    static const char *const verdicts[] = {"agrees", "kink", "rounding", "wrong"};
+    const struct check *check = input->check;
+    wf_tape *tape = check->pullback.tape;
+    int64_t rows = smaller(claimed.rows, MOST_CELLS), columns = smaller(claimed.columns, MOST_CELLS);
+    size_t size = sizeof(struct heat_map) + (size_t)(rows * columns) * sizeof(struct heat_cell);
+    struct heat_map *map = weft_allocate(tape->context, size);
+    if (!map)
+        return;
+    memset(map, 0, size);
+    *map = (struct heat_map){size,
+                             claimed.rows,
+                             claimed.columns,
+                             rows,
+                             columns,
+                             .input = weft_slot_name(tape, slot_of(tape, input->array)),
+                             .output = weft_slot_name(tape, slot_of(tape, check->pullback.output)),
+                             .verdict = verdicts[check->report.verdict]};
+    for (int64_t row = 0, k = 0; row < claimed.rows; row++) {
+        double least = LEAST_SIZE * largest_finite(measured + k, claimed.columns);
+        for (int64_t column = 0; column < claimed.columns; column++, k++) {
+            struct comparison entry = entry_comparison(claimed.entries[k], measured[k]);
+            entry.size = fmax(entry.size, least);
+            struct heat_cell *cell =
+                &map->cells[row * rows / claimed.rows * columns + column * columns / claimed.columns];
+            double error = relative_error(entry);
+            if (error > cell->error || (error == cell->error && fabs(entry.reference) >= fabs(cell->difference)))
+                *cell = (struct heat_cell){row, column, entry.gradient, entry.reference, error};
+        }
+    }
+    weft_free(tape->context, tape->heat_map, tape->heat_map ? tape->heat_map->size : 0);
+    tape->heat_map = map;
+}
+
 static wf_status compare_jacobians(struct check *check, struct input *input, wf_array *array, struct matrix claimed)
 {
     struct reference *reference = &check->reference;
@@ -152,6 +194,7 @@ static wf_status compare_jacobians(struct check *check, struct input *input, wf_
     TRY(fill_by_adjoints(check->pullback, array, claimed, &reference->progress));
     TRY(fill_by_differences(input, measured, claimed.entries, doubts));
     judge_entries(input, claimed, measured.entries, doubts);
+    leave_heat_map(input, claimed, measured.entries);
     return WF_OK;
 }
 

@@ -10,11 +10,7 @@ wf_status weft_check_tape_and(const char *function, const wf_tape *tape, const c
     if (!tape)
         return array ? array->context->status : WF_ERROR_ARGUMENT;
     TRY(weft_tape_check_idle(function, tape));
-    const char *fault = !array                            ? "is NULL"
-                        : array->context != tape->context ? "belongs to another context"
-                        : !array->is_real                 ? "has no floating-point part"
-                                                          : NULL;
-    return fault ? weft_fail(tape->context, WF_ERROR_ARGUMENT, "%s: %s %s", function, name, fault) : WF_OK;
+    return weft_check_real(function, name, tape, array);
 }
 
 // NULL stands for the number 1, or leaves an error on the context.

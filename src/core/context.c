@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void print_error(wf_status status, const char *message, void *user)
 {
@@ -85,6 +86,11 @@ wf_context *wf_context_create(const char *device)
     list_clear(&context->tapes);
     list_clear(&context->marked);
     list_clear(&context->wrappings);
+    const char *report_path = getenv("WEFT_REPORT");
+    bool is_reported = report_path && *report_path;
+    context->report_path = is_reported ? strdup(report_path) : NULL;
+    if (is_reported && !context->report_path)
+        weft_report(context, WF_ERROR_MEMORY, "WEFT_REPORT: out of memory");
     open_device(context, device);
     return context;
 }
@@ -102,6 +108,7 @@ void wf_context_destroy(wf_context *context)
     if (context->device)
         context->device->close(context);
     wf_context_trim(context);
+    free(context->report_path);
     free(context);
 }
 

@@ -18,6 +18,8 @@ struct wf_context {
     bool has_careful_duals; // they need it
 
     struct inspection inspection;
+    char *report_path;        // $WEFT_REPORT, or NULL
+    uint64_t reported_serial; // of the tape that was last written there
 
     // A remote device is opened on top of the CPU, whose state stays.
     const struct remote *remote; // NULL on the CPU

@@ -1,19 +1,26 @@
 // Arrays have no names of their own, so messages borrow those of parameters.
 #include "tape/tape.h"
 
-const char *weft_slot_name(const wf_tape *tape, const struct slot *slot, const struct step **user)
+const struct operand *weft_first_use(const wf_tape *tape, const struct slot *slot, const struct step **user)
 {
-    const struct step *namer = NULL;
-    const char *name = "";
-    for (const struct step *step = tape->first_step; step && !(namer && namer->is_launch); step = step->next) {
+    const struct operand *use = NULL;
+    *user = NULL;
+    for (const struct step *step = tape->first_step; step && !(*user && step_is_programs(*user)); step = step->next) {
         for (int k = 0; k < step->operand_count; k++) {
-            if (step->operands[k].slot == slot && (!namer || (step->is_launch && !namer->is_launch))) {
-                namer = step;
-                name = step->operands[k].name;
+            if (step->operands[k].slot == slot && (!*user || step_is_programs(step) > step_is_programs(*user))) {
+                *user = step;
+                use = &step->operands[k];
             }
         }
     }
-    if (user)
-        *user = namer;
-    return name;
+    return use;
+}
+
+const char *weft_slot_name(const wf_tape *tape, const struct slot *slot)
+{
+    const struct step *user;
+    const struct operand *use = weft_first_use(tape, slot, &user);
+    if (use && step_is_copy(user))
+        use = weft_first_use(tape, user->operands[use == user->operands].slot, &user);
+    return use ? use->name : "";
 }

@@ -129,6 +129,18 @@ static inline struct operand *step_overwrite(struct step *step, int index, const
     return operand;
 }
 
+// Whether the program wrote it, and so chose the names in it.
+static inline bool step_is_programs(const struct step *step)
+{
+    return step->is_launch || step->type->run_on_copies;
+}
+
+// Operand 0 is then the target, and 1 the source.
+static inline bool step_is_copy(const struct step *step)
+{
+    return step->type->only_moves && step->operand_count == 2;
+}
+
 // Whether it overwrites the whole storage.
 static inline bool operand_replaces_all(const struct operand *operand)
 {

@@ -1,6 +1,8 @@
 // The life of a tape: recording, pausing, replaying and destroying it.
 #include "tape/tape.h"
 
+#include "report/profile.h"
+
 void weft_tape_claim_slots(wf_tape *tape)
 {
     for (struct slot *slot = tape->slots; slot; slot = slot->next) {
@@ -82,7 +84,7 @@ wf_tape *wf_tape_begin(wf_context *context, const wf_tape_options *options)
     if (!tape)
         return NULL;
     list_append(&context->tapes, &tape->link);
-    if (start_run(tape) == WF_OK)
+    if (start_run(tape) == WF_OK && (!context->report_path || wf_tape_measure(tape) == WF_OK))
         return tape;
     wf_tape_destroy(tape);
     return NULL;
@@ -159,6 +161,8 @@ void wf_tape_destroy(wf_tape *tape)
     if (context->tape == tape)
         finish_run(tape);
     notify(tape->observers, EVENT_DESTROYING, NULL);
+    if (tape->heat_map)
+        weft_free(context, tape->heat_map, tape->heat_map->size);
     int64_t kept = context->kept_bytes;
     // Last first, so that the pool gives the next recording the same blocks in the same order.
     for (struct step *step = tape->last_step, *previous; step; step = previous) {
@@ -267,11 +271,12 @@ wf_status wf_replay(wf_tape *tape)
     weft_tape_forget_run(tape);
     weft_tape_claim_slots(tape);
     tape->is_replaying = true;
-    if (context->remote)
+    bool is_batch = context->remote && !tape->observers;
+    if (is_batch)
         context->remote->begin_batch(context);
     if (run_steps(tape) == WF_OK)
         weft_budget_finish("wf_replay", tape);
-    if (context->remote)
+    if (is_batch)
         context->remote->end_batch(context);
     tape->needs_replay = context->status == WF_OK ? NULL : REPLAY_FAILED;
     finish_run(tape);
@@ -287,19 +292,24 @@ static size_t tally(struct pin pin, uint64_t serial)
     return buffer->saved.size + buffer->patches.size + (buffer->is_retired ? (size_t)buffer->size : 0);
 }
 
+size_t weft_step_saved_bytes(const struct step *step, uint64_t serial)
+{
+    size_t bytes = step->notes.size;
+    for (const struct entry *entry = step->entries; entry; entry = entry->next_of_step)
+        bytes += tally((struct pin){entry->buffer, 0}, serial);
+    for (int k = 0; k < step->operand_count; k++)
+        bytes += tally(step->operands[k].saved, serial);
+    return bytes;
+}
+
 wf_tape_statistics wf_tape_stats(const wf_tape *tape)
 {
     if (!tape)
         return (wf_tape_statistics){0};
     wf_tape_statistics stats = tape->stats;
     uint64_t serial = ++tape->context->serial;
-    for (const struct step *step = tape->first_step; step; step = step->next) {
-        stats.saved_bytes += step->notes.size;
-        for (const struct entry *entry = step->entries; entry; entry = entry->next_of_step)
-            stats.saved_bytes += tally((struct pin){entry->buffer, 0}, serial);
-        for (int k = 0; k < step->operand_count; k++)
-            stats.saved_bytes += tally(step->operands[k].saved, serial);
-    }
+    for (const struct step *step = tape->first_step; step; step = step->next)
+        stats.saved_bytes += weft_step_saved_bytes(step, serial);
     for (const struct slot *slot = tape->slots; slot; slot = slot->next)
         stats.saved_bytes += tally(slot->first, serial) + tally(slot->last, serial);
     return stats;

@@ -79,6 +79,7 @@ struct wf_tape {
     wf_tape_statistics stats;
     struct budget budget;
     struct observer *observers;
+    struct heat_map *heat_map; // of the last check of a Jacobian
 
     struct link incoming, outgoing; // copies between contexts that carry a gradient
     uint64_t bridge_time;
@@ -192,9 +193,17 @@ wf_status weft_tape_note_paused(wf_tape *tape, const struct step *step);
 
 wf_status weft_refuse_paused_write(const wf_tape *tape, const struct step *step, const struct operand *operand);
 
-// What the first kernel to use a slot, or else the first step, calls its array, or "". `user`, if not NULL, gets that
-// step or NULL.
-const char *weft_slot_name(const wf_tape *tape, const struct slot *slot, const struct step **user);
+// The slot's first use by one of the program's own steps, or else by any. NULL if there is none.
+const struct operand *weft_first_use(const wf_tape *tape, const struct slot *slot, const struct step **user);
+
+// What that use calls the array, or "". One that is only copied takes the name of its copy.
+const char *weft_slot_name(const wf_tape *tape, const struct slot *slot);
+
+// What is kept for a step, but for what has been counted under this serial already.
+size_t weft_step_saved_bytes(const struct step *step, uint64_t serial);
+
+// Checks that an array is not NULL, is of the tape's context, and can carry a gradient.
+wf_status weft_check_real(const char *function, const char *name, const wf_tape *tape, const wf_array *output);
 
 // Whether the array carries a gradient.
 bool weft_tape_follows(const wf_tape *tape, const wf_array *array);

@@ -1,11 +1,10 @@
 // WEFT_CHECK: where each NaN, infinity and race is reported, and what is let through.
 #include "fixture.h"
 #include "inspected.wf.h"
+#include "lines.h"
 
 #include <float.h>
 #include <stdio.h>
-
-#define FLOATS(...) wf_from_host(ctx, WF_F32, WF_SHAPE(COUNT(((float[]){__VA_ARGS__}))), (float[]){__VA_ARGS__})
 
 static int open_checked(void **state)
 {
@@ -14,21 +13,6 @@ static int open_checked(void **state)
 }
 
 #define CHECKED(name) cmocka_unit_test_setup_teardown(name, open_checked, close_context)
-
-// The start of a message about the line of the kernel file that has this comment.
-static const char *at(const char *comment, const char *rest)
-{
-    static char message[512];
-    FILE *file = fopen(KERNEL_FILE, "r");
-    if (!file)
-        abort();
-    int line = 1;
-    while (fgets(message, sizeof message, file) && !strstr(message, comment))
-        line++;
-    fclose(file);
-    snprintf(message, sizeof message, "inspected.wf.c:%d: %s", line, rest);
-    return message;
-}
 
 TEST(a_nan_is_traced_to_its_operation)
 {

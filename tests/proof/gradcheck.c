@@ -4,8 +4,6 @@
 
 #include <weft/check.h>
 
-#define FLOATS(...) wf_from_host(ctx, WF_F32, WF_SHAPE(COUNT(((float[]){__VA_ARGS__}))), (float[]){__VA_ARGS__})
-
 static wf_gradcheck_report report;
 
 static void check(wf_tape *tape, wf_array *loss)

@@ -23,6 +23,7 @@ void skip_if_gpu_lacks(int64_t bytes);
 
 #define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
 #define DOUBLES(...) wf_from_host(ctx, WF_F64, WF_SHAPE(COUNT(((double[]){__VA_ARGS__}))), (double[]){__VA_ARGS__})
+#define FLOATS(...) wf_from_host(ctx, WF_F32, WF_SHAPE(COUNT(((float[]){__VA_ARGS__}))), (float[]){__VA_ARGS__})
 #define INTS(...) wf_from_host(ctx, WF_I32, WF_SHAPE(COUNT(((int[]){__VA_ARGS__}))), (int[]){__VA_ARGS__})
 
 wf_array *zeros(int64_t count);
