@@ -62,6 +62,7 @@ static void write_steps(FILE *file, const struct graph *graph)
             write_integer(file, "line", kernel->line, ',');
         }
         write_integer(file, "isPrograms", step_is_programs(node->step), ',');
+        write_integer(file, "isCopy", step_is_copy(node->step), ',');
         write_integer(file, "count", node->count, ',');
         write_integer(file, "first", node->first, ',');
         write_integer(file, "last", node->last, ',');

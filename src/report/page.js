@@ -62,7 +62,7 @@ function label() {
     array.label = name + (uses.get(name) > 1 ? ` (${uses.get(name)})` : "");
   }
   for (const step of tape.steps)
-    step.label = step.isPrograms || step.name.startsWith("wf_") ? step.name : `copy for ${step.name}`;
+    step.label = step.isCopy && step.name !== "wf_copy" ? `copy for ${step.name}` : step.name;
 }
 
 function showTotals() {

@@ -17,6 +17,7 @@ struct watch {
     wf_watcher watcher;
     void *user;
     struct vector sightings;
+    const struct slot *slot; // found when the pass begins, since a solve lends the storage to another tape
     bool is_followed; // at this point of the tape, it was computed from a marked array
     char name[];
 };
@@ -36,7 +37,9 @@ static void print_summary(const wf_adjoint_summary *summary, void *user)
 static void sight(struct watch *watch, const struct step *step)
 {
     wf_context *context = watch->tape->context;
-    const struct slot *slot = tape_find_slot(watch->tape, watch->array->storage);
+    if (!step)
+        watch->slot = tape_find_slot(watch->tape, watch->array->storage);
+    const struct slot *slot = watch->slot;
     uint64_t users = 0;
     for (int k = 0; step && k < step->operand_count; k++)
         users |= step->operands[k].slot == slot ? bit(k) : 0;

@@ -92,7 +92,7 @@ static wf_tape *begin_inner_tape(const struct product *product)
         wf_require_grad(weft_twin_values(context, slot_of(product, results.items[i].array)));
     struct link marked = context->marked;
     list_clear(&context->marked);
-    wf_tape *inner = wf_tape_begin(context, &product->tape->options);
+    wf_tape *inner = weft_tape_begin(context, &product->tape->options);
     context->marked = marked;
     for (int i = 0; inner && i < results.count; i++)
         weft_tape_mark(inner, slot_of(product, results.items[i].array)->twin.values->storage);

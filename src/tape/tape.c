@@ -72,7 +72,7 @@ wf_tape *weft_tape_create(wf_context *context, const wf_tape_options *options)
     return tape;
 }
 
-wf_tape *wf_tape_begin(wf_context *context, const wf_tape_options *options)
+wf_tape *weft_tape_begin(wf_context *context, const wf_tape_options *options)
 {
     if (context_status(context) != WF_OK)
         return NULL;
@@ -84,7 +84,16 @@ wf_tape *wf_tape_begin(wf_context *context, const wf_tape_options *options)
     if (!tape)
         return NULL;
     list_append(&context->tapes, &tape->link);
-    if (start_run(tape) == WF_OK && (!context->report_path || wf_tape_measure(tape) == WF_OK))
+    if (start_run(tape) == WF_OK)
+        return tape;
+    wf_tape_destroy(tape);
+    return NULL;
+}
+
+wf_tape *wf_tape_begin(wf_context *context, const wf_tape_options *options)
+{
+    wf_tape *tape = weft_tape_begin(context, options);
+    if (!tape || !context->report_path || wf_tape_measure(tape) == WF_OK)
         return tape;
     wf_tape_destroy(tape);
     return NULL;

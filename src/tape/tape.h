@@ -110,6 +110,9 @@ static inline struct slot *tape_slot(wf_tape *tape, struct storage *storage)
 // An empty tape that the context does not know of. NULL leaves an error on the context.
 wf_tape *weft_tape_create(wf_context *context, const wf_tape_options *options);
 
+// As wf_tape_begin, for a tape of Weft's own, which $WEFT_REPORT leaves out.
+wf_tape *weft_tape_begin(wf_context *context, const wf_tape_options *options);
+
 // Refuses to let the host see an array while an operator's steps are being kept.
 wf_status weft_check_not_capturing(const char *function, wf_context *context);
 
@@ -201,9 +204,6 @@ const char *weft_slot_name(const wf_tape *tape, const struct slot *slot);
 
 // What is kept for a step, but for what has been counted under this serial already.
 size_t weft_step_saved_bytes(const struct step *step, uint64_t serial);
-
-// Checks that an array is not NULL, is of the tape's context, and can carry a gradient.
-wf_status weft_check_real(const char *function, const char *name, const wf_tape *tape, const wf_array *output);
 
 // Whether the array carries a gradient.
 bool weft_tape_follows(const wf_tape *tape, const wf_array *array);
