@@ -6,16 +6,21 @@ weft_add_kernels(scenes ${kernels} INSTRUCTION_SETS ${WEFT_TESTED_SETS})
 
 # No test runs the shapes, so an ordinary build only translates them, which gives the linter their headers.
 if(NOT WEFT_SANITIZE)
-  file(GLOB kernels CONFIGURE_DEPENDS shapes/*.wf.c)
+  file(GLOB kernels CONFIGURE_DEPENDS shapes/*.wf.c bandwidth.wf.c)
   add_library(shapes STATIC EXCLUDE_FROM_ALL scenes/shapes.c)
   target_link_libraries(shapes PUBLIC scenes)
-  weft_add_kernels(shapes ${kernels})
+  set(sets ${WEFT_INSTRUCTION_SETS})
+  list(TRANSFORM sets REPLACE avx512 "avx2;avx512") # targets.py compares the two
+  weft_add_kernels(shapes ${kernels} INSTRUCTION_SETS ${sets})
   list(TRANSFORM kernels REPLACE ".*/(.*)c$" "${CMAKE_CURRENT_BINARY_DIR}/shapes.weft/\\1h" OUTPUT_VARIABLE headers)
   add_custom_target(shapes_translated ALL DEPENDS ${headers})
 
   add_executable(time_weft EXCLUDE_FROM_ALL time_weft.c)
   target_compile_definitions(time_weft PRIVATE WEFT_VERSION="${Weft_VERSION}")
   target_link_libraries(time_weft PRIVATE shapes)
+
+  add_executable(time_launch EXCLUDE_FROM_ALL time_launch.c)
+  target_link_libraries(time_launch PRIVATE shapes)
 
   # The same program with the kernels' tangents, which take long to compile.
   file(GLOB kernels CONFIGURE_DEPENDS workloads/*.wf.c shapes/*.wf.c)

@@ -1,4 +1,4 @@
-// The kernels of time_bandwidth.c.
+// The kernels of time_bandwidth.c and time_launch.c.
 #include <weft/kernel.h>
 
 WF_KERNEL void scramble(float *x)

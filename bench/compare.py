@@ -26,6 +26,7 @@ class Measurement(NamedTuple):
     peak_rss_mb: float
     loss_error: float
     gradient_error: float
+    tape_bytes: int = 0  # Weft's
     unit_seconds: float = 0  # beside a product of Weft's: a forward run for a JVP, a gradient for an HVP
     recorded_seconds: float = 0  # and the product after a new recording
 
@@ -119,21 +120,25 @@ def print_summary(results: Results) -> None:
     print("Versions:", ", ".join(f"{library} {version}" for library, version in versions.items()))
 
 
-def parse_arguments() -> argparse.Namespace:
+def make_parser(command: str, description: str) -> argparse.ArgumentParser:
+    """With the arguments that targets.py also takes."""
+
     def rival_list(text: str) -> list[str]:
         names = [] if text == "none" else list(dict.fromkeys(text.split(",")))
         if unknown := [name for name in names if name not in PACKAGES]:
             raise argparse.ArgumentTypeError(f"unknown rival {unknown[0]!r}: choose from {', '.join(PACKAGES)}")
         return names
 
-    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    parser = argparse.ArgumentParser(prog=command, description=description)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"of {', '.join(cases.WORKLOADS)} (all)")
     parser.add_argument("--size", choices=cases.SIZES, help="only this size")
     parser.add_argument("--rivals", type=rival_list, default=",".join(PACKAGES), help="%(default)s (all), or none")
-    parser.add_argument("--device", choices=cases.DEVICES, default="cpu")
-    parser.add_argument("--derivative", choices=cases.DERIVATIVES, default="grad", help="products meet only JAX")
     parser.add_argument("--no-install", action="store_true", help="use the rivals as they are installed")
     parser.add_argument("--weft", required=True, help=argparse.SUPPRESS)
+    return parser
+
+
+def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
     args = parser.parse_args()
     if unknown := [name for name in args.workloads if name not in cases.WORKLOADS]:
         parser.error(f"unknown workload {unknown[0]!r}: choose from {', '.join(cases.WORKLOADS)}")
@@ -143,7 +148,10 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def main() -> None:
-    args = parse_arguments()
+    parser = make_parser("./run bench", __doc__)
+    parser.add_argument("--device", choices=cases.DEVICES, default="cpu")
+    parser.add_argument("--derivative", choices=cases.DERIVATIVES, default="grad", help="products meet only JAX")
+    args = parse_arguments(parser)
     if not args.no_install:
         install(args.rivals, args.device)
     results: Results = {}

@@ -8,6 +8,8 @@ import json
 import resource
 import statistics
 import time
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +30,19 @@ def relative_error(got: cases.Array, want: cases.Array) -> float:
     return float(np.linalg.norm(got.reshape(want.shape) - want) / np.linalg.norm(want))
 
 
+def median_seconds(evaluate: Callable[[], Any], duration: float = 1.0) -> tuple[float, Any]:
+    """With the last result."""
+    for _ in range(2):
+        evaluate()
+    times: list[float] = []
+    deadline = time.perf_counter() + duration
+    while len(times) < 5 or time.perf_counter() < deadline:
+        start = time.perf_counter()
+        result = evaluate()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
 def measure(rival: str, name: str, size: str, device: str, derivative: str) -> dict[str, object]:
     """The protocol is the one that time_weft.c follows."""
     workload, folder = cases.WORKLOADS[name], reference.cached(name, size, derivative)
@@ -41,20 +56,13 @@ def measure(rival: str, name: str, size: str, device: str, derivative: str) -> d
     evaluate, to_numpy = port.prepare(getattr(port, name), cases.as_case(arrays), workload.gradients, device, **product)
     evaluate()
     first_call = time.perf_counter() - start
-    for _ in range(2):
-        evaluate()
-    times: list[float] = []
-    deadline = time.perf_counter() + 1.0
-    while len(times) < 5 or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        result = evaluate()
-        times.append(time.perf_counter() - start)
+    seconds, result = median_seconds(evaluate)
 
     # The last evaluation is the one checked, so that anything left over between evaluations shows.
     loss_error, *errors = (relative_error(got, want) for got, want in zip(to_numpy(result), expected, strict=True))
     return {
         "version": importlib.metadata.version(PACKAGES[rival]),
-        "seconds": statistics.median(times),
+        "seconds": seconds,
         "first_call_seconds": first_call,
         "peak_rss_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
         "loss_error": loss_error,

@@ -216,6 +216,14 @@ static void print_costs(scene *s, options o, product p)
     print_field("recorded_seconds", median_seconds(s, &o, &p));
 }
 
+static size_t tape_bytes(scene *s)
+{
+    wf_tape *tape = scene_record(s);
+    size_t bytes = tape ? wf_tape_stats(tape).saved_bytes : 0;
+    wf_tape_destroy(tape);
+    return bytes;
+}
+
 static bool measure(wf_context *ctx, const options *o)
 {
     double start = now();
@@ -247,6 +255,8 @@ static bool measure(wf_context *ctx, const options *o)
         print_field("gradient_error", gradient_error);
     if (p)
         print_costs(&s, *o, *p);
+    else if (!o->forward_only && !o->replays)
+        printf(", \"tape_bytes\": %zu", tape_bytes(&s));
     puts("}");
     return wf_sync(ctx) == WF_OK;
 }

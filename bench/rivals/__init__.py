@@ -3,7 +3,7 @@
 from pathlib import Path
 
 # The rival NAME is in with_NAME.py, and is installed from this package.
-PACKAGES = {"jax": "jax", "warp": "warp-lang", "drjit": "drjit", "torch": "torch"}
+PACKAGES = {"jax": "jax", "warp": "warp-lang", "drjit": "drjit", "torch": "torch", "taichi": "taichi"}
 
 
 def has_port(rival: str, workload: str) -> bool:

@@ -13,7 +13,7 @@ from typing import TypeAlias
 import drjit as dr
 import numpy as np
 
-from cases import Case, Prepared
+from cases import Case, Prepared, lattice
 
 Array: TypeAlias = dr.ArrayBase
 Input: TypeAlias = Array | list[Array]
@@ -213,3 +213,81 @@ def rollout(ad: ModuleType, c: Case) -> Array:
         x, angle = x + dt * v, angle + dt * spin
         cost = cost + dt * (1 - cos + 0.1 * x * x + 0.001 * u * u)
     return dr.sum(cost)
+
+
+def smoke(ad: ModuleType, c: Case) -> Array:
+    """The wind is steady, so the places and the weights are worked out once."""
+    n, density, back = c["n"], c["density"], ad.Array2f(c["wind"]) * -c["dt"]
+    k, cells = dr.arange(ad.Int32, n * n), dr.floor(dr.detach(back))
+    i, j = (ad.UInt32(place + ad.Int32(shift) + n) % n for place, shift in zip((k // n, k % n), cells, strict=True))
+    corners = [row * n + column for row in (i, (i + 1) % n) for column in (j, (j + 1) % n)]
+    dr.eval(corners)
+    s, t = barrier(*(back - cells))
+    for _ in range(c["steps"]):
+        q = [dr.gather(ad.Float, density, corner) for corner in corners]
+        density, s, t = barrier(dr.lerp(dr.lerp(q[0], q[1], t), dr.lerp(q[2], q[3], t), s), s, t)
+    return misfit(density, c["target"])
+
+
+def graph(ad: ModuleType, c: Case) -> Array:
+    """One lane to an edge. Finding each edge's node is timed, but done once for all steps."""
+    phase, nodes = c["phase"], len(c["phase"])
+    firsts = dr.zeros(ad.UInt32, len(c["neighbour"]) + 1)
+    dr.scatter_add(firsts, 1, dr.gather(ad.UInt32, c["start"], dr.arange(ad.UInt32, nodes) + 1))
+    owner = dr.gather(ad.UInt32, dr.cumsum(firsts), dr.arange(ad.UInt32, len(c["neighbour"])))
+    dr.eval(owner)
+    for _ in range(c["steps"]):
+        lag = dr.gather(ad.Float, phase, c["neighbour"]) - dr.gather(ad.Float, phase, owner)
+        rate = dr.zeros(ad.Float, nodes)
+        dr.scatter_add(rate, gathered(c["coupling"]) * dr.sin(lag), owner)
+        (phase,) = barrier(phase + c["dt"] * (c["frequency"] + rate))
+    return misfit(phase, c["target"])
+
+
+def march(ad: ModuleType, c: Case) -> Array:
+    """The longest march is unrolled, under masks. A table holds the eight corners of each cell as one packet."""
+    n, origin, direction = c["n"], ad.Array3f(c["origin"]), ad.Array3f(c["direction"])
+    cells = dr.arange(ad.UInt32, n**3 - n * n - n - 1)
+    corners = (cells + int(offset) for offset in lattice(2, 2, 2) @ (n * n, n, 1))
+    table = dr.ravel(ad.ArrayXf([dr.gather(ad.Float, c["density"], at) for at in corners]))
+    transmittance, radiance = ad.Float(1), ad.Float(0)
+    for distance in range(n + n // 8):
+        p = origin + distance * direction
+        is_live = dr.all((p >= 0) & (p < n - 1)) & (transmittance > 0.01)
+        cell = ad.Array3u(p)
+        first = (cell.x * n + cell.y) * n + cell.z
+        values = list(dr.gather(ad.ArrayXf, table, first, is_live, shape=(8, len(first))))
+        for t in reversed(list(p - ad.Array3f(cell))):
+            values = [dr.lerp(a, b, t) for a, b in zip(values[::2], values[1::2], strict=True)]
+        absorbed = transmittance * (1 - dr.exp(-values[0]))
+        transmittance, radiance = transmittance - absorbed, radiance + absorbed * (p.y * (1 / n))
+    return misfit(barrier(radiance)[0], c["target"])
+
+
+def dose(ad: ModuleType, c: Case) -> Array:
+    """All steps are unrolled into one kernel."""
+    Vec, n = ad.Array2f64, c["n"]
+    x, v, plate = Vec(c["x"]), Vec(c["v"]), dr.zeros(ad.Float64, n * n)
+    for _ in range(c["steps"]):
+        v = v * (1 - c["drag"]) + c["turn"] * Vec(-v.y, v.x)
+        x = x + v
+        cell, energy = ad.Array2u(dr.detach(x)), c["drag"] * dr.squared_norm(v)
+        w = 1 - (x - Vec(cell)), x - Vec(cell)
+        for i, j in lattice(2, 2).tolist():
+            node = cell.x * n + cell.y + (i * n + j)
+            dr.scatter_add(plate, energy * w[i].x * w[j].y, node, mode=dr.ReduceMode.Direct)
+    return misfit(plate, c["target"])
+
+
+def film(ad: ModuleType, c: Case) -> Array:
+    x = ad.Array3f(c["x"])
+    for _ in range(c["steps"]):
+        table = dr.ravel(ad.Array4f(*x, 0))
+        origin, *others = (dr.gather(ad.Array4f, table, corner).xyz for corner in c["triangles"])
+        ab, ac = (other - origin for other in others)
+        normal = dr.normalize(dr.cross(ab, ac)) * (0.5 * gathered(c["tension"]))
+        on_b, on_c, f = dr.cross(normal, ac), dr.cross(ab, normal), dr.zeros(ad.Float, len(table))
+        for corner, force in zip(c["triangles"], (-on_b - on_c, on_b, on_c), strict=True):
+            dr.scatter_add(f, ad.Array4f(*force, 0), corner)
+        (x,) = barrier(x + dr.unravel(ad.Array4f, f).xyz * c["mobility"])
+    return misfit(x, c["target"])

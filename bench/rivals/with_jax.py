@@ -252,7 +252,7 @@ def heat(c: Case) -> Array:
         inflow = dot([centre + other for other in others], [q - here for q in neighbours])
         return (u + jnp.pad(0.5 * c["dt"] * inflow, 1),)
 
-    return misfit(*simulate(step, c["steps"], c["u"]), c["target"])
+    return misfit(simulate(step, c["steps"], c["u"])[0], c["target"])
 
 
 def smoke(c: Case) -> Array:
@@ -266,7 +266,7 @@ def smoke(c: Case) -> Array:
         q = [take(density, corner) for corner in corners]
         return (lerp(lerp(q[0], q[1], t), lerp(q[2], q[3], t), s),)
 
-    return misfit(*simulate(step, c["steps"], c["density"].ravel()), c["target"].ravel())
+    return misfit(simulate(step, c["steps"], c["density"].ravel())[0], c["target"].ravel())
 
 
 def graph(c: Case) -> Array:
@@ -278,7 +278,7 @@ def graph(c: Case) -> Array:
         pull = c["coupling"] * jnp.sin(take(phase, neighbour) - take(phase, owner))
         return (phase + c["dt"] * add(c["frequency"], owner, pull),)
 
-    return misfit(*simulate(step, c["steps"], c["phase"], recompute=False), c["target"])
+    return misfit(simulate(step, c["steps"], c["phase"], recompute=False)[0], c["target"])
 
 
 def march(c: Case) -> Array:
@@ -357,4 +357,4 @@ def film(c: Case) -> Array:
             f = add(f, corner, jnp.stack(cross([q * scale for q in normal], edge), 1))
         return (x + c["mobility"][:, None] * f,)
 
-    return misfit(*simulate(step, c["steps"], c["x"]), c["target"])
+    return misfit(simulate(step, c["steps"], c["x"])[0], c["target"])

@@ -191,3 +191,26 @@ def rollout(c: Case) -> Tensor:
     for forces in c["force"].split(20 if c["batch"] <= 1024 else 1):
         state = rollout_steps(c["dt"], forces, *state)
     return state[-1].sum()
+
+
+def heat_step(c: Case, u: Tensor) -> State:
+    inner, k = slice(1, -1), c["conductivity"]
+    centre, inflow = (inner,) * 3, torch.zeros(())
+    for axis in range(3):
+        for side in (slice(None, -2), slice(2, None)):
+            other = (*centre[:axis], side, *centre[axis + 1 :])
+            inflow = inflow + (k[centre] + k[other]) * (u[other] - u[centre])
+    return (u + torch.nn.functional.pad(0.5 * c["dt"] * inflow, (1,) * 6),)
+
+
+def heat(c: Case) -> Tensor:
+    return misfit(simulate(heat_step, c, c["u"], fuse=5 if c["n"] < 32 else 1)[0], c["target"])
+
+
+@compiled
+def neural(c: Case) -> Tensor:
+    def tanh(x: Tensor) -> Tensor:
+        return 2 * torch.sigmoid(2 * x) - 1
+
+    hidden = tanh(c["w1"] @ c["x"].T + c["b1"][:, None])
+    return misfit(c["w3"] @ tanh(c["w2"] @ hidden + c["b2"][:, None]), c["target"])

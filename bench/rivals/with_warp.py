@@ -49,7 +49,7 @@ class Program:
         self.launches.append((kernel, dim, arguments))
 
     def misfit(self, state: wp.array, real: type = float) -> wp.array:
-        loss, kernel = self.summed(1, real), field_misfit if state.dtype is wp.float32 else point_misfit
+        loss, kernel = self.summed(1, real), field_misfit if state.dtype in (wp.float32, wp.float64) else point_misfit
         self.launch(kernel, len(state), state, self.input("target", state.dtype), loss)
         return loss
 
@@ -82,7 +82,7 @@ def prepare(
 
 
 @wp.kernel
-def field_misfit(u: wp.array[float], target: wp.array[float], loss: wp.array[float]) -> None:
+def field_misfit(u: wp.array[Any], target: wp.array[Any], loss: wp.array[Any]) -> None:
     i = wp.tid()
     d = u[i] - target[i]
     wp.atomic_add(loss, 0, d * d)
@@ -94,6 +94,8 @@ def point_misfit(x: wp.array[Any], target: wp.array[Any], loss: wp.array[Any]) -
     wp.atomic_add(loss, 0, wp.length_sq(x[i] - target[i]))
 
 
+for scalar in (wp.float32, wp.float64):
+    wp.overload(field_misfit, [wp.array[scalar]] * 3)
 for vector in (wp.vec2, wp.vec3):
     wp.overload(point_misfit, [wp.array[vector], wp.array[vector], wp.array[float]])
 
@@ -321,3 +323,75 @@ def rollout(p: Program, c: Case) -> wp.array:
         state = out
     p.launch(total, batch, cost, loss)
     return loss
+
+
+@wp.kernel
+def smoke_advect(n: int, density: wp.array[float], wind: wp.array[wp.vec2], dt: float, out: wp.array[float]) -> None:
+    k = wp.tid()
+    back = wind[k] * -dt
+    down, across = wp.floor(back[0]), wp.floor(back[1])
+    i0, j0 = (k // n + int(down) + n) % n, (k + int(across) + n) % n
+    i1, j1 = wp.where(i0 == n - 1, 0, i0 + 1), wp.where(j0 == n - 1, 0, j0 + 1)
+    low = wp.lerp(density[i0 * n + j0], density[i0 * n + j1], back[1] - across)
+    high = wp.lerp(density[i1 * n + j0], density[i1 * n + j1], back[1] - across)
+    out[k] = wp.lerp(low, high, back[0] - down)
+
+
+def smoke(p: Program, c: Case) -> wp.array:
+    density, wind = p.input("density"), p.input("wind", wp.vec2)
+    for _ in range(c["steps"]):
+        out = p.stored(len(density))
+        p.launch(smoke_advect, len(out), c["n"], density, wind, c["dt"], out)
+        density = out
+    return p.misfit(density)
+
+
+@wp.kernel
+def graph_step(
+    start: wp.array[int], neighbour: wp.array[int], coupling: wp.array[float], frequency: wp.array[float],
+    phase: wp.array[float], dt: float, out: wp.array[float],
+) -> None:  # fmt: skip
+    i = wp.tid()
+    here, pull = phase[i], wp.float32(0.0)
+    for edge in range(start[i], start[i + 1]):
+        pull += coupling[edge] * wp.sin(phase[neighbour[edge]] - here)
+    out[i] = here + dt * (frequency[i] + pull)
+
+
+def graph(p: Program, c: Case) -> wp.array:
+    edges = p.input("start", int), p.input("neighbour", int), p.input("coupling")
+    phase, frequency = p.input("phase"), p.input("frequency")
+    for _ in range(c["steps"]):
+        out = p.stored(len(phase))
+        p.launch(graph_step, len(out), *edges, frequency, phase, c["dt"], out)
+        phase = out
+    return p.misfit(phase)
+
+
+@wp.kernel
+def dose_deposit(
+    n: int, x: wp.array[wp.vec2d], v: wp.array[wp.vec2d], turn: wp.float64, drag: wp.float64,
+    x_out: wp.array[wp.vec2d], v_out: wp.array[wp.vec2d], plate: wp.array[wp.float64],
+) -> None:  # fmt: skip
+    p = wp.tid()
+    old = v[p]
+    u = old + turn * wp.vec2d(-old[1], old[0]) - drag * old
+    here = x[p] + u
+    v_out[p] = u
+    x_out[p] = here
+    i, j, energy = int(here[0]), int(here[1]), drag * wp.dot(u, u)
+    far, t = energy * (here[0] - wp.float64(i)), here[1] - wp.float64(j)
+    near = energy - far
+    wp.atomic_add(plate, i * n + j, near - near * t)
+    wp.atomic_add(plate, i * n + j + 1, near * t)
+    wp.atomic_add(plate, i * n + j + n, far - far * t)
+    wp.atomic_add(plate, i * n + j + n + 1, far * t)
+
+
+def dose(p: Program, c: Case) -> wp.array:
+    x, v, plate = p.input("x", wp.vec2d), p.input("v", wp.vec2d), p.summed(c["n"] ** 2, wp.float64)
+    for _ in range(c["steps"]):
+        out = p.like(x, v)
+        p.launch(dose_deposit, len(x), c["n"], x, v, c["turn"], c["drag"], *out, plate)
+        x, v = out
+    return p.misfit(plate, wp.float64)
