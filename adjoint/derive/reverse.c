@@ -187,15 +187,21 @@ static void roll_back(reverser *self, ir_value *mark)
         ir_emit(&self->copier.builder, &(ir_instruction){.opcode = IR_ROLLBACK}, &mark, 1, WF_SCALAR_I64, 0);
 }
 
-static bool is_costly(const ir_instruction *instruction)
-{
-    return instruction->opcode == IR_PRIMITIVE && primitives[instruction->primitive].sleef;
-}
-
 // The slope of a sine is a cosine, which comes with it at no cost, and the other way round.
 static primitive_id companion(primitive_id primitive)
 {
     return primitive == OP_SIN ? OP_COS : primitive == OP_COS ? OP_SIN : primitive;
+}
+
+// Whether it is worth a place on the stack, and has none yet as the companion of one just before it.
+static bool is_costly(const ir_instruction *instruction)
+{
+    if (instruction->opcode != IR_PRIMITIVE || !primitives[instruction->primitive].sleef)
+        return false;
+    const ir_instruction *before = instruction->previous;
+    return !before || before->opcode != IR_PRIMITIVE || before->primitive == instruction->primitive ||
+           before->primitive != companion(instruction->primitive) ||
+           !ir_same(before->operands.items[0], instruction->operands.items[0]);
 }
 
 // Recomputes a loop, counting its trips. Each pushes its parameters, its costly values and its mark, in that order.

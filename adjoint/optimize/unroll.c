@@ -5,7 +5,8 @@
 
 enum {
     MAX_TRIPS = 16,
-    MAX_UNROLLED_SIZE = 1500,  // instructions that one loop may become
+    MAX_UNROLLED_SIZE = 1500,  // instructions that one loop may become, if that turns a local array into values
+    MAX_PLAIN_SIZE = 400,      // and if it only saves counting
     MAX_FUNCTION_SIZE = 20000, // past which nothing more is unrolled
     MAX_EXPRESSION_DEPTH = 6,
 };
@@ -74,10 +75,30 @@ static int unrolled_size(ir_copier *copier, const ir_instruction *outermost, con
     return size;
 }
 
+static bool is_counted_by(const ir_value *index, const ir_instruction *loop, int depth)
+{
+    if (ir_is_constant(index) || index->is_parameter || depth == MAX_EXPRESSION_DEPTH)
+        return index->definition == loop;
+    for (int k = 0; k < index->definition->operands.count; k++)
+        if (is_counted_by(index->definition->operands.items[k], loop, depth + 1))
+            return true;
+    return false;
+}
+
+static bool indexes_locals(const ir_instruction *loop)
+{
+    IR_WALK_WITHIN (access, loop)
+        if (ir_is_access(access) && (access->memory->space == IR_LOCAL || access->memory->space == IR_TABLE) &&
+            is_counted_by(access->operands.items[0], loop, 0))
+            return true;
+    return false;
+}
+
 int unrolled_trips(ir_copier *copier, const ir_instruction *loop)
 {
     int trips = count_trips(copier, loop, loop);
     if (!trips || copier->builder.function->instruction_count > MAX_FUNCTION_SIZE)
         return 0;
-    return trips * unrolled_size(copier, loop, loop->blocks[0]) <= MAX_UNROLLED_SIZE ? trips : 0;
+    int size = trips * unrolled_size(copier, loop, loop->blocks[0]);
+    return size <= MAX_PLAIN_SIZE || (size <= MAX_UNROLLED_SIZE && (trips <= 4 || indexes_locals(loop))) ? trips : 0;
 }

@@ -1,5 +1,6 @@
 // Joins the accesses of one block to consecutive elements of a row, when each thread has a row position of its own:
-// one wide access for each lane is cheaper than several narrow ones.
+// one wide access for each lane is cheaper than several narrow ones. So is one reduction of several sums that all lanes
+// share.
 #include "analyze/analyze.h"
 #include "ir/copier.h"
 #include "optimize/optimize.h"
@@ -40,7 +41,9 @@ static bool is_candidate(const widener *self, const ir_instruction *access)
     bool differs = false;
     for (int axis = 0; axis < access->memory->rank; axis++)
         differs |= shape_of(self->shapes, access->operands.items[axis]).variance > UNIFORM;
-    return differs && shape_of(self->shapes, access->operands.items[access->memory->rank - 1]).step != 1;
+    bool is_reduced = access->opcode == IR_UPDATE && ir_is_real(access->scalar) && ir_is_in_loop(access);
+    return (differs || is_reduced) &&
+           shape_of(self->shapes, access->operands.items[access->memory->rank - 1]).step != 1;
 }
 
 static void join_row(widener *self, accesses row)

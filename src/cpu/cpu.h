@@ -31,6 +31,8 @@ struct remembered {
 struct cpu {
     struct worker *workers;
     int worker_count;
+    double alone_until; // on OpenMP's clock: the calling thread does the work of all
+    int patience;       // how many times longer that spell is than the stall that began it
 };
 
 // Makes sure that there are this many workers.

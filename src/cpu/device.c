@@ -125,27 +125,9 @@ wf_status weft_cpu_hire(wf_context *context, int count)
                          : (struct worker){.work = {.grow = weft_cpu_grow, .print = weft_cpu_keep_line},
                                            .inspection = &context->inspection};
     weft_free(context, cpu->workers, (size_t)cpu->worker_count * sizeof *workers);
-    *cpu = (struct cpu){workers, count};
+    cpu->workers = workers;
+    cpu->worker_count = count;
     return WF_OK;
-}
-
-void weft_cpu_parallel(const wf_context *context, int workers, int phases,
-                       void (*task)(void *state, int worker, int phase), void *state)
-{
-    if (workers == 1) {
-        for (int phase = 0; phase < phases; phase++)
-            task(state, 0, phase);
-        return;
-    }
-    // The team is always the same size, since OpenMP ends and starts threads when it changes.
-#pragma omp parallel num_threads(context->threads)
-    for (int phase = 0; phase < phases; phase++) {
-        if (phase > 0) {
-#pragma omp barrier
-        }
-        for (int worker = omp_get_thread_num(); worker < workers; worker += omp_get_num_threads())
-            task(state, worker, phase);
-    }
 }
 
 // ---- The search for NaN
