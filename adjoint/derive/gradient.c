@@ -28,6 +28,9 @@ static bool expand_innermost(ir_copier *copier, const ir_instruction *instructio
         instruction->memory->space == IR_ARRAY)
         fail_at(instruction->position, "the function given to wf_gradient cannot write '%s'",
                 instruction->memory->name);
+    if (copier->builder.function->instruction_count > MAX_INSTRUCTIONS)
+        fail_at(instruction->position, "wf_gradient makes the kernel '%s' too large: the limit is %d operations",
+                copier->builder.function->kernel->name, MAX_INSTRUCTIONS);
     if (is_innermost_gradient(instruction))
         expand(self, instruction);
     else

@@ -46,6 +46,22 @@ static bool spend_order(differentiator *self, const ir_instruction *frozen)
     return !is_spent(frozen);
 }
 
+// The x of a value that is x + x, or NULL.
+static ir_value *half_of(const ir_value *value)
+{
+    const ir_instruction *sum = ir_made_by_primitive(value, OP_ADD);
+    return sum && sum->operands.items[0] == sum->operands.items[1] ? sum->operands.items[0] : NULL;
+}
+
+// The tangent of a sum of squares is doubled just once.
+static ir_value *add_terms(ir_builder *builder, ir_value *a, ir_value *b)
+{
+    if (!half_of(a) || !half_of(b))
+        return ir_binary(builder, OP_ADD, a, b);
+    ir_value *half = ir_binary(builder, OP_ADD, half_of(a), half_of(b));
+    return ir_binary(builder, OP_ADD, half, half);
+}
+
 static void differentiate_primitive(differentiator *self, const ir_instruction *instruction, int direction)
 {
     ir_builder *builder = &self->copier.builder;
@@ -58,15 +74,15 @@ static void differentiate_primitive(differentiator *self, const ir_instruction *
                              tangent_of(self, originals[2], direction)));
         return;
     }
+    // An addend comes first, and then the factors in the order in which they are ready, so that each product is fused.
     ir_value *sum = ir_real(builder, result->type, -0.0);
-    for (int k = instruction->operands.count - 1; k >= is_square(instruction); k--) {
-        if (!is_active(self, originals[k], direction) || !has_slope(instruction, k))
+    for (int turn = 0, count = instruction->operands.count; turn < count; turn++) {
+        int k = count == 3 ? (turn + 2) % 3 : turn;
+        if (!is_active(self, originals[k], direction) || !has_slope(instruction, k) || (is_square(instruction) && !k))
             continue;
         ir_value *weight = ir_convert(builder, tangent_of(self, originals[k], direction), result->type);
-        if (is_square(instruction) && k == 1)
-            weight = ir_binary(builder, OP_ADD, weight, weight);
-        sum = ir_binary(builder, OP_ADD, sum,
-                        push_slope(builder, id, k, operands, ir_mapped(&self->copier, result), weight));
+        ir_value *term = push_slope(builder, id, k, operands, ir_mapped(&self->copier, result), weight);
+        sum = add_terms(builder, sum, is_square(instruction) && k == 1 ? ir_binary(builder, OP_ADD, term, term) : term);
     }
     set_tangent(self, result, direction, sum);
 }

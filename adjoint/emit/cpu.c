@@ -34,7 +34,8 @@ static int choose_parts(const emitter *self)
         for (int k = 0; k < instruction->results.count; k++)
             wants_few |= instruction->results.items[k]->type == WF_SCALAR_F64;
     }
-    return !has_loop || self->general || self->function->instruction_count > LARGE_FUNCTION ? 1 : wants_few ? 2 : 4;
+    int most = self->compiled->traits & WF_KERNEL_DUAL ? 3 : 4; // tangents take registers too
+    return !has_loop || self->general || self->function->instruction_count > LARGE_FUNCTION ? 1 : wants_few ? 2 : most;
 }
 
 static void emit_prologue(emitter *self)

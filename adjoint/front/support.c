@@ -1,7 +1,7 @@
 // Small steps that every part of the translation takes, and the limits on a kernel's size.
 #include "front/lower.h"
 
-enum { MAX_INSTRUCTIONS = 1000000, MAX_WORK = 16000000, MAX_RECURSION = 30000, MAX_NESTING = 200 };
+enum { MAX_WORK = 16000000, MAX_RECURSION = 30000, MAX_NESTING = 200 };
 
 void spend(lowering *state, int64_t work)
 {

@@ -132,6 +132,8 @@ struct ir_block {
 #define IR_EACH_REVERSED(instruction, block) \
     for (ir_instruction * (instruction) = (block)->last; (instruction); (instruction) = (instruction)->previous)
 
+enum { MAX_INSTRUCTIONS = 1000000 }; // of a kernel, once its calls are inlined
+
 typedef struct ir_function {
     struct ir_kernel *kernel;
     ir_block *body;

@@ -74,12 +74,12 @@ static void start_twins(const struct product *product)
             slot->twin.is_kept = true;
     }
     struct pairs directions = product->directions;
+    for (int i = 0; i < directions.count; i++)
+        slot_of(product, directions.items[i].array)->twin.directions++;
     for (int i = 0; i < directions.count; i++) {
         struct slot *slot = slot_of(product, directions.items[i].array);
-        bool is_only = product->loss || !slot->twin.is_kept;
-        for (int j = 0; j < directions.count; j++)
-            is_only &= j == i || directions.items[j].array->storage != slot->storage;
-        weft_add_direction(slot, &directions.items[i], is_only);
+        weft_add_direction(slot, &directions.items[i],
+                           slot->twin.directions == 1 && (product->loss || !slot->twin.is_kept));
     }
 }
 

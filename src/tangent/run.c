@@ -72,11 +72,11 @@ static bool is_whole(const wf_array *array)
     return array->is_packed && array->layout.offset == 0 && (int64_t)array_bytes(array) == array->storage->size;
 }
 
-wf_status weft_add_direction(struct slot *slot, const wf_tangent *direction, bool is_only)
+wf_status weft_add_direction(struct slot *slot, const wf_tangent *direction, bool may_share)
 {
     wf_array *array = direction->array, *tangent = direction->tangent;
     wf_context *context = array->context;
-    if (is_only && !slot->is_computed && is_whole(array) && is_whole(tangent) && can_be_shared(tangent->storage)) {
+    if (may_share && !slot->is_computed && is_whole(array) && is_whole(tangent) && can_be_shared(tangent->storage)) {
         slot->twin.tangents = weft_view_create(tangent, &tangent->layout);
     } else if (weft_twin_tangents(context, slot)) {
         struct place sum = {storage_contents(context, slot->twin.tangents->storage), &array->layout};

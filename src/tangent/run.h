@@ -11,8 +11,9 @@ wf_status weft_check_rerun(const char *function, const wf_tape *tape);
 wf_array *weft_twin_values(wf_context *context, struct slot *slot);
 wf_array *weft_twin_tangents(wf_context *context, struct slot *slot);
 
-// Adds to the tangent with which a marked array of the slot starts.
-wf_status weft_add_direction(struct slot *slot, const wf_tangent *direction, bool is_only);
+// Adds to the tangent with which a marked array of the slot starts. With `may_share` it may take the direction's own
+// memory for that.
+wf_status weft_add_direction(struct slot *slot, const wf_tangent *direction, bool may_share);
 
 // Submits the dual of each step. It lets each twin go after its last use, unless that is kept.
 wf_status weft_run_duals(const char *function, wf_tape *tape);

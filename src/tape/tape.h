@@ -24,7 +24,8 @@ struct buffer_loan {
 // What stands for a storage while its tape runs again with tangents. Each is NULL until it is needed.
 struct twin {
     wf_array *values, *tangents;
-    bool is_kept; // past the storage's last step
+    int directions; // that name the storage
+    bool is_kept;   // past the storage's last step
 };
 
 // What one tape knows of one storage. Ranges are bytes of the storage.

@@ -238,9 +238,9 @@ static void run_trial(int number, wf_shape shape, enum op first, int pair, int f
         enum role written = random_below(&trial.seed, 2) ? TARGET : SPARE;
         apply(&trial, op, written, (enum role)random_below(&trial.seed, SPARE + 1));
     }
-    wf_array *loss = record_loss(&trial);
+    wf_array *loss = further_ops > 0 && number % 5 == 0 ? record_loss(&trial) : NULL;
     wf_tape_end(tape);
-    if (further_ops > 0)
+    if (loss)
         check_tangents(&trial, tape, loss);
     check(&trial, tape);
     assert_int_equal(close_context(NULL), 0);

@@ -1,7 +1,9 @@
 // Kernels for the tests of tangents. Each is small enough to differentiate twice on paper.
+#define _GNU_SOURCE // for exp10
 #include <weft/kernel.h>
 
 #include "../runtime/body.h"
+#include "ir/primitive.h"
 
 WF_KERNEL void times_square(const double *a, double *x)
 {
@@ -159,6 +161,37 @@ WF_KERNEL void stretch(const wf_mat22d *m, double *y)
 WF_KERNEL void stress(const wf_mat22d *m, double *y)
 {
     y[0] = wf_gradient(largest_value, m[0])[0][0];
+}
+
+static double apply(double a, double b, int row)
+{
+#define OPERATION(...)
+#define FUNCTION(id, name, arity, ...) \
+    case OP_##id:                      \
+        return CALL##arity(name);
+#define CALL1(name) name(a)
+#define CALL2(name) name(a, b)
+    switch (row) {
+#include "ir/primitives.def"
+    case OP_DIV:
+        return a / b;
+    case OP_SQRT:
+        return sqrt(a);
+    default:
+        return 1 / sqrt(a);
+    }
+}
+
+// Its second derivatives need the third of a row of the table.
+WF_KERNEL void slope_of_row(const double *x, int row, double *y)
+{
+    y[0] = wf_gradient(apply, x[0], x[1], row);
+}
+
+#define FOUR(a) const double *a##0, const double *a##1, const double *a##2, const double *a##3
+WF_KERNEL void crowded(FOUR(a), FOUR(b), FOUR(c), FOUR(d), FOUR(e), FOUR(f), FOUR(g), FOUR(h), double *y)
+{
+    y[0] = a0[0];
 }
 
 // Makes a rotation by 2 x about one axis, and takes it halfway and apart.

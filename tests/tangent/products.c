@@ -2,6 +2,7 @@
 #include "capture.h"
 #include "duals.wf.h"
 #include "fixture.h"
+#include "ir/primitive.h"
 
 #include <weft/check.h>
 
@@ -317,6 +318,26 @@ TEST(rotations_are_smooth_where_there_is_none)
     }
 }
 
+// A formula for a slope can be right at zero, and yet have the wrong derivative there.
+TEST(every_slope_can_be_differentiated_twice_more)
+{
+    const double points[][2] = {{0.3, 1.7}, {1.6, 0.7}, {0, 2}, {0.4, 0}};
+    for (int row = OP_SIN - 3; row < OP_COUNT; row++) {
+        int id = row >= OP_SIN ? row : (int[]){OP_DIV, OP_SQRT, OP_RSQRT}[OP_SIN - 1 - row], smooth = 0;
+        for (int k = 0; k < COUNT(points); k++) {
+            wf_array *x = marked(DOUBLES(points[k][0], points[k][1])), *y = zeros(1);
+            wf_tape *tape = RECORD(slope_of_row(ctx, WF_SHAPE(1), x, id, y));
+            wf_gradcheck_report report;
+            smooth += wf_gradcheck(tape, y, &(wf_gradcheck_options){.jvp = true, .hvp = true}, &report) == WF_OK;
+            if (report.verdict == WF_VERDICT_WRONG)
+                fail_msg("row %d at point %d: %s", id, k, wf_error(ctx));
+            wf_clear_error(ctx);
+            wf_release(x);
+        }
+        assert_true(smooth > 0);
+    }
+}
+
 // Each entry is checked, and then random directions are.
 TEST(gradcheck_finds_the_product_and_the_entry_at_fault)
 {
@@ -357,6 +378,9 @@ TEST(bad_requests_are_refused)
     assert_refused(hessian(tape, loss, a, 2), WF_ERROR_TAPE, "not given to wf_require_grad");
     tape = RECORD(running_sum(ctx, WF_SHAPE(2), x, loss, y));
     assert_refused(jvp(tape, x, a, y), WF_ERROR_TAPE, "depends on the order of the threads");
+#define EIGHT x, x, x, x, x, x, x, x
+    tape = RECORD(crowded(ctx, WF_SHAPE(1), EIGHT, EIGHT, EIGHT, EIGHT, y));
+    assert_refused(jvp(tape, x, a, y), WF_ERROR_TAPE, "more than 64 arrays");
 }
 
 int main(void)
@@ -378,6 +402,7 @@ int main(void)
         IN_CONTEXT(the_polar_decomposition_has_second_derivatives_even_at_the_identity),
         IN_CONTEXT(singular_values_have_one_derivative),
         IN_CONTEXT(rotations_are_smooth_where_there_is_none),
+        IN_CONTEXT(every_slope_can_be_differentiated_twice_more),
         IN_CONTEXT(gradcheck_finds_the_product_and_the_entry_at_fault),
         IN_CONTEXT(bad_requests_are_refused),
     };
