@@ -66,7 +66,8 @@ static const struct remote remote = {.allocate = weft_gpu_allocate,
                                      .unwrap = weft_gpu_unwrap,
                                      .forget_tables = weft_gpu_forget_tables,
                                      .recall = weft_gpu_recall,
-                                     .patch = weft_gpu_patch};
+                                     .patch = weft_gpu_patch,
+                                     .descend = weft_gpu_descend};
 
 static wf_status choose_gpu(wf_context *context, const char *name)
 {

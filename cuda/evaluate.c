@@ -1,6 +1,7 @@
 // Formulas on the GPU. Long lines are cut into pieces, whose folds are then folded in turn.
 #include "gpu.h"
 
+#include "core/descent.h"
 #include "formula.image.h"
 #include <string.h>
 
@@ -93,4 +94,9 @@ wf_status weft_gpu_evaluate(wf_context *context, const struct formula *formula)
     job.is_real = scalar_is_real(job.first.scalar) || scalar_is_real(job.second.scalar);
     job.is_unsigned = !job.is_real && job.first.scalar == WF_SCALAR_U64;
     return formula->fold == FOLD_NONE ? run(context, "weft_map", &job) : fold(context, &job);
+}
+
+void weft_gpu_descend(wf_context *context, const struct descent *descent)
+{
+    weft_gpu_run_own(context, wf_cuda_image, "weft_descend", descent->count * descent->width, descent, sizeof *descent);
 }

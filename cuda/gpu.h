@@ -151,6 +151,7 @@ wf_status weft_gpu_recall(wf_context *context, const void *notes, size_t bytes, 
                           struct vector *recalled);
 wf_status weft_gpu_launch(wf_context *context, struct launch_call *call);
 wf_status weft_gpu_evaluate(wf_context *context, const struct formula *formula);
+void weft_gpu_descend(wf_context *context, const struct descent *descent);
 wf_status weft_gpu_call(wf_context *context, const wf_step *step, bool is_adjoint, const wf_call *call);
 
 #endif

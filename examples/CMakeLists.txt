@@ -1,8 +1,24 @@
 find_package(PNG REQUIRED)
 
-add_library(canvas STATIC canvas.c)
+add_library(canvas STATIC canvas.c plot.c)
 target_include_directories(canvas PUBLIC .)
 target_link_libraries(canvas PRIVATE PNG::PNG m)
+
+# weft_add_example(name [library...]) makes a program of the files in the folder `name`. No test runs it, so an ordinary
+# build only translates its kernels, which gives the linter their headers.
+function(weft_add_example name)
+  if(WEFT_SANITIZE)
+    return()
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+  file(GLOB kernels CONFIGURE_DEPENDS ${name}/*.wf.c)
+  list(REMOVE_ITEM sources ${kernels})
+  add_executable(${name} EXCLUDE_FROM_ALL ${sources})
+  target_link_libraries(${name} PRIVATE canvas ${ARGN})
+  weft_add_kernels(${name} ${kernels})
+  list(TRANSFORM kernels REPLACE ".*/(.*)c$" "${CMAKE_CURRENT_BINARY_DIR}/${name}.weft/\\1h" OUTPUT_VARIABLE headers)
+  add_custom_target(${name}_translated ALL DEPENDS ${headers})
+endfunction()
 
 add_executable(cloth_throw cloth_throw/main.c cloth_throw/picture.c)
 target_link_libraries(cloth_throw PRIVATE canvas)

@@ -4,6 +4,8 @@
 #include "core/formula.h"
 #include "walk.cuh"
 
+#include "core/descent.h"
+
 #include <cub/block/block_reduce.cuh>
 #include <cub/block/block_scan.cuh>
 
@@ -187,3 +189,15 @@ template <class T> WF_INLINE void map(const folding &job)
 FOR_BOTH_TYPES(map)
 FOR_BOTH_TYPES(reduce)
 FOR_BOTH_TYPES(scan)
+
+WF_ENTRY(weft_descend, WF_PARAMETER descent job)
+{
+    EACH_ITEM (position, job.count * job.width) {
+        int64_t element = quotient_of(position, job.width);
+        int64_t size = job.scalar == WF_SCALAR_F16 ? 2 : job.scalar == WF_SCALAR_F32 ? 4 : 8;
+        int64_t offset = element * job.stride + (position - element * job.width) * size;
+        double value = load<double>(job.scalar, job.values + offset);
+        double gradient = load<double>(job.scalar, job.gradients + offset);
+        store_any(job.scalar, job.values + offset, descended(&job, position, value, gradient), false);
+    }
+}

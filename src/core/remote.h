@@ -7,6 +7,7 @@
 #include "core/device.h"
 
 struct buffer;
+struct descent;
 struct vector;
 
 // Old contents of a buffer that the device keeps.
@@ -37,6 +38,8 @@ struct remote {
     wf_status (*recall)(wf_context *context, const void *notes, size_t bytes, int64_t threads, struct vector *recalled);
     // Saves a region with weft_buffer_keep.
     wf_status (*patch)(wf_context *context, struct buffer *buffer, const struct layout *region);
+    // A failure leaves an error on the context.
+    void (*descend)(wf_context *context, const struct descent *descent);
 };
 
 // Puts a context that is on the CPU on the named device, unless that is the CPU. `close` puts it back.
