@@ -240,17 +240,17 @@ def lerp(a: Array, b: Array, t: Array) -> Array:
 
 
 def heat(c: Case) -> Array:
-    def around(field: Array) -> list[Array]:
-        """The inner points, then their six neighbours."""
-        shifts = np.concatenate([[(0, 0, 0)], np.eye(3, dtype=int), -np.eye(3, dtype=int)])
-        return [lax.slice(field, 1 + shift, c["n"] - 1 + shift) for shift in shifts]
+    """The flow through each face is worked out once, for the cells on both sides."""
 
-    centre, *others = around(c["conductivity"])
+    def sides(field: Array, axis: int) -> list[Array]:
+        inner = [slice(1, -1)] * 3
+        return [field[(*inner[:axis], side, *inner[axis + 1 :])] for side in (slice(1, None), slice(-1))]
+
+    faces = [0.5 * c["dt"] * jnp.add(*sides(c["conductivity"], axis)) for axis in range(3)]
 
     def step(u: Array) -> tuple[Array]:
-        here, *neighbours = around(u)
-        inflow = dot([centre + other for other in others], [q - here for q in neighbours])
-        return (u + jnp.pad(0.5 * c["dt"] * inflow, 1),)
+        inflow = sum(jnp.diff(face * jnp.subtract(*sides(u, axis)), axis=axis) for axis, face in enumerate(faces))
+        return (u + jnp.pad(inflow, 1),)
 
     return misfit(simulate(step, c["steps"], c["u"])[0], c["target"])
 
