@@ -17,7 +17,7 @@ set_target_properties(weft PROPERTIES INTERFACE_LINK_LIBRARIES
                                       "$<BUILD_INTERFACE:${built_with}>;$<INSTALL_INTERFACE:${dependencies}>")
 
 add_custom_target(weft_installables) # builds all that is installed, and no more
-foreach(target weft weftc weft_check)
+foreach(target weft weftc weft_check weft_mpi)
   if(TARGET ${target})
     install(TARGETS ${target} EXPORT WeftTargets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
     add_dependencies(weft_installables ${target})

@@ -2,7 +2,7 @@
 find_package(OpenMP REQUIRED COMPONENTS C)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/(check|cpu/loops)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(check|mpi|cpu/loops)/[^/]*$")
 add_library(weft STATIC ${sources})
 add_library(Weft::weft ALIAS weft)
 set_target_properties(weft PROPERTIES POSITION_INDEPENDENT_CODE ON)
@@ -34,3 +34,4 @@ file(CONFIGURE OUTPUT report.weft/page.h CONTENT "static const unsigned char pag
 set_property(SOURCE report/html.c APPEND PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/report.weft")
 
 add_subdirectory(check)
+add_subdirectory(mpi)

@@ -32,6 +32,7 @@ typedef enum wf_status {
     WF_ERROR_FILE,     // a file cannot be read or written, or holds something else
     WF_ERROR_CHECK,    // wf_gradcheck could not confirm a gradient
     WF_ERROR_SOLVE,    // a solve did not converge
+    WF_ERROR_RANK,     // another rank of <weft/mpi.h> failed, or is out of step
 } wf_status;
 
 // ---- Shapes and dtypes

@@ -10,6 +10,7 @@ wf_status weft_check_tape_and(const char *function, const wf_tape *tape, const c
     if (!tape)
         return array ? array->context->status : WF_ERROR_ARGUMENT;
     TRY(weft_tape_check_idle(function, tape));
+    TRY(check_one_rank(function, tape));
     return weft_check_real(function, name, tape, array);
 }
 

@@ -27,6 +27,8 @@ void weft_report(wf_context *context, wf_status status, const char *format, ...)
     vsnprintf(context->message, sizeof context->message, format, arguments);
     va_end(arguments);
     context->status = status;
+    if (context->peers)
+        context->peers->alarm(context->peers);
     if (context->handler)
         context->handler(status, context->message, context->handler_user);
 }
@@ -99,6 +101,8 @@ void wf_context_destroy(wf_context *context)
 {
     if (!context)
         return;
+    if (context->peers)
+        context->peers->leave(context->peers);
     while (!list_is_empty(&context->tapes))
         wf_tape_destroy(LINKED(context->tapes.next, wf_tape, link));
     while (!list_is_empty(&context->arrays))

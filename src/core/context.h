@@ -4,6 +4,7 @@
 
 #include "core/device.h"
 #include "core/list.h"
+#include "core/peers.h"
 #include "core/pool.h"
 #include "core/remote.h"
 #include "inspect/inspection.h"
@@ -34,6 +35,8 @@ struct wf_context {
     struct link arrays, tapes, marked, wrappings;
     int64_t kept_bytes; // that only tapes need: old contents, patches and notes
     int64_t tape_room;  // $WEFT_TAPE_ROOM: if not 0, what a tape tries to keep within, whatever its budget
+
+    struct peers *peers; // NULL unless it has joined other processes
 
     struct pool pool;
     wf_error_handler handler;

@@ -204,7 +204,7 @@ static const struct slot *find_bad_result(wf_context *context, const struct slot
 void weft_check_gradients_finite(const char *function, wf_tape *tape, void (*repeat)(void *pass), void *pass)
 {
     wf_context *context = tape->context;
-    if (!find_bad_result(context, tape->slots))
+    if (!on_any_rank(tape, find_bad_result(context, tape->slots) != NULL))
         return;
     struct search search = {0};
     struct inspection outer = context->inspection;

@@ -43,6 +43,7 @@ static wf_status check_product(const struct product *product)
 {
     const char *function = product->function;
     wf_tape *tape = product->tape;
+    TRY(check_one_rank(function, tape));
     TRY(weft_tape_check_run(function, tape));
     if (!list_is_empty(&tape->incoming))
         return weft_fail(tape->context, WF_ERROR_TAPE, "%s: tangents do not follow a copy from another context",

@@ -102,7 +102,7 @@ static wf_status reverse_step(struct pass *pass, struct step *step)
             fed |= operand->depends_on & feeding;
         }
     }
-    uint64_t gradients = step->has_adjoint ? reached | fed : 0;
+    uint64_t gradients = step->type->meet ? step_gradients(step) : step->has_adjoint ? reached | fed : 0;
     if (gradients)
         TRY(run_adjoint(pass, step, gradients));
     for (uint64_t rest = reached; rest; rest &= rest - 1) {
@@ -132,7 +132,7 @@ static wf_status reverse_all(struct pass *pass)
     for (struct step *step = pass->tape->last_step; step; step = step->previous) {
         if (step->targets && pass->tape->budget.has_dropped)
             TRY(weft_recall_step(pass->tape, step));
-        if (step->targets)
+        if (step->targets | step->sources)
             TRY(reverse_step(pass, step));
     }
     return WF_OK;
@@ -150,7 +150,8 @@ static wf_status plant(struct pass *pass, const wf_seed *seed)
 {
     wf_context *context = pass->context;
     const wf_array *output = seed->output;
-    if (!weft_tape_follows(pass->tape, output))
+    // All ranks have the same loss, and it counts once.
+    if (!weft_tape_follows(pass->tape, output) || (!seed->weights && pass->tape->peers && pass->tape->peers->rank > 0))
         return WF_OK;
     struct slot *slot = output->storage->slot;
     if (!gradient_of(pass, slot))
@@ -288,32 +289,39 @@ wf_status weft_refuse_unconnected(const char *function, const wf_tape *tape, boo
 static wf_status check_tape(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count)
 {
     TRY(weft_tape_check_run(function, tape));
+    bool is_loss = seed_count == 1 && !seeds->weights, is_connected = false;
+    if (tape->peers)
+        TRY(tape->peers->begin_pass(tape->peers, function, tape, is_loss ? seeds->output : NULL));
     for (int i = 0; i < seed_count; i++) {
         const struct slot *slot = tape_find_slot(tape, seeds[i].output->storage);
-        if (slot && slot->is_connected)
-            return WF_OK;
+        is_connected |= slot && slot->is_connected;
     }
-    return weft_refuse_unconnected(function, tape, seed_count == 1 && !seeds->weights);
+    if (!on_any_rank(tape, is_connected))
+        weft_refuse_unconnected(function, tape, is_loss);
+    return tape->context->status;
 }
 
 wf_status weft_differentiate(const char *function, wf_tape *tape, const wf_seed *seeds, int seed_count, bool accumulate)
 {
     TRY(check_tape(function, tape, seeds, seed_count));
-    struct pass pass = {.context = tape->context,
+    wf_context *context = tape->context;
+    bool is_general = on_any_rank(tape, tape->observes || context->path == WF_PATH_GENERAL);
+    TRY(context->status);
+    struct pass pass = {.context = context,
                         .tape = tape,
                         .seeds = seeds,
                         .seed_count = seed_count,
-                        .path = tape->observes ? WF_PATH_GENERAL : tape->context->path};
-    wf_context *context = tape->context;
+                        .path = is_general ? WF_PATH_GENERAL : context->path};
     bool is_batch = context->remote && tape->is_replaying && !tape->observers;
     if (is_batch)
         context->remote->begin_batch(context);
     context->clock++;
     wf_status status = sweep(&pass);
-    if (status == WF_OK && pass.path == WF_PATH_FAST && ended_in_nan(&pass))
+    if (status == WF_OK && pass.path == WF_PATH_FAST && on_any_rank(tape, ended_in_nan(&pass)))
         sweep_again(&pass);
-    if (context->status == WF_OK && (context->inspection.checks & WF_CHECK_FINITE))
+    if (context->status == WF_OK && on_any_rank(tape, context->inspection.checks & WF_CHECK_FINITE))
         weft_check_gradients_finite(function, tape, sweep_again, &pass);
+    on_any_rank(tape, false); // so that all fail if one has
     if (context->status == WF_OK)
         hand_over_results(&pass, accumulate);
     if (is_batch)
@@ -359,7 +367,7 @@ wf_status wf_backward(wf_tape *tape, wf_array *loss)
 wf_status wf_vjp(wf_tape *tape, const wf_seed *seeds, int seed_count, bool accumulate)
 {
     TRY(weft_tape_check_idle("wf_vjp", tape));
-    if (!seeds || seed_count < 1)
+    if ((!seeds || seed_count < 1) && !(tape->peers && seed_count == 0))
         return weft_fail(tape->context, WF_ERROR_ARGUMENT, "wf_vjp: there are no seeds");
     for (int i = 0; i < seed_count; i++) {
         TRY(weft_check_real("wf_vjp", "an output", tape, seeds[i].output));

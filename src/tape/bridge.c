@@ -75,6 +75,9 @@ wf_status weft_copy_between_contexts(wf_array *target, wf_array *source)
         return weft_fail(context, WF_ERROR_TAPE,
                          "wf_copy: the source carries a gradient, which follows it to another context only while tapes "
                          "record in both");
+    if (is_followed && from->peers)
+        return weft_fail(context, WF_ERROR_TAPE,
+                         "wf_copy: a gradient cannot go back from another context to a tape from wf_mpi_tape_begin");
     wf_array *received = ferry(context, source);
     if (!received)
         return context->status;

@@ -140,6 +140,8 @@ wf_status weft_tape_prepare(wf_tape *tape, struct step *step, struct activity *a
         active |= carries_gradient(operand, operand->read) ? bit(k) : 0;
     }
     *activity = (struct activity){find_gains(step, active), is_connected};
+    if (step->type->meet)
+        TRY(step->type->meet(tape->context, step, activity));
     return save_for_adjoint(tape, step);
 }
 
@@ -246,7 +248,7 @@ static wf_status note_paused_write(wf_tape *tape, const struct step *step, const
 
 wf_status weft_tape_note_paused(wf_tape *tape, const struct step *step)
 {
-    bool is_derived = false;
+    bool is_derived = step->type->meet != NULL;
     for (int k = 0; k < step->operand_count; k++)
         is_derived |= step->operands[k].slot && !range_is_empty(step->operands[k].read);
     for (int k = 0; k < step->operand_count; k++) {

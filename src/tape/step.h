@@ -46,6 +46,7 @@ struct step_call {
 };
 
 struct step;
+struct activity;
 struct calculator;
 
 struct step_type {
@@ -54,6 +55,9 @@ struct step_type {
     // it leaves the zeroing of OPERAND_SOLID operands to the tape.
     wf_status (*adjoint)(wf_context *context, struct step *step, struct step_call *call);
     bool cuts_solids;
+    // For a step through which a gradient passes to or from another process: amends its masks before a recorded run.
+    // If it then has an adjoint, every backward pass runs that. May be NULL.
+    wf_status (*meet)(wf_context *context, struct step *step, struct activity *activity);
     // Frees what the step owns beside its notes. May be NULL.
     void (*destroy)(wf_context *context, struct step *step);
     bool only_moves; // it computes nothing, so no NaN or infinity is its fault

@@ -80,6 +80,7 @@ struct wf_tape {
     wf_tape_statistics stats;
     struct budget budget;
     struct observer *observers;
+    struct peers *peers;       // set if it is one of a tape on each rank
     struct heat_map *heat_map; // of the last check of a Jacobian
 
     struct link incoming, outgoing; // copies between contexts that carry a gradient
@@ -92,6 +93,20 @@ struct wf_tape {
 static inline bool context_records(const wf_context *context)
 {
     return context->tape && context->tape->pauses == 0;
+}
+
+// Whether a condition holds here, or for the tape of any other rank. All of them must ask.
+static inline bool on_any_rank(const wf_tape *tape, bool condition)
+{
+    return tape->peers ? tape->peers->on_any(tape->peers, condition) : condition;
+}
+
+static inline wf_status check_one_rank(const char *function, const wf_tape *tape)
+{
+    if (!tape->peers)
+        return WF_OK;
+    return weft_fail(tape->context, WF_ERROR_TAPE,
+                     "%s: a tape from wf_mpi_tape_begin has only wf_replay, wf_backward and wf_vjp", function);
 }
 
 // These two need the tape to be the last one given to weft_tape_claim_slots, or the one that records.

@@ -90,6 +90,13 @@ foreach(test IN LISTS tests)
   endif()
 endforeach()
 
+if(TARGET mpi_ranks AND TARGET runtime_kernels_stand_in)
+  get_property(environment GLOBAL PROPERTY WEFT_MPI_TEST_ENVIRONMENT)
+  weft_register_test(mpi_ranks.stand_in "${PROJECT_SOURCE_DIR}/examples/on_ranks.sh;3;$<TARGET_FILE:mpi_ranks>" ${environment}
+                     WEFT_DEVICE=cuda "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:stand_in>"
+                     "STAND_IN_KERNELS=$<TARGET_FILE:runtime_kernels_stand_in>")
+endif()
+
 if(NOT WEFT_SANITIZE)
   get_target_property(workloads scenes WEFT_CUDA_SOURCES)
   add_test(NAME cuda_machine_code COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/machine_code.sh" "${WEFT_NVCC}" "${WEFT_CUDA_FLAGS}"
