@@ -86,6 +86,7 @@ static wf_status choose_gpu(wf_context *context, const char *name)
         return weft_fail(context, WF_ERROR_DEVICE, "the device '%s' is not available: the driver finds %ld GPU%s", name,
                          count, count == 1 ? "" : "s");
     gpu->description = devices[ordinal];
+    context->remote_number = (int)ordinal;
     TRY(weft_gpu_check(context, "cuDeviceGet", gpu->driver.DeviceGet(&gpu->device, (int)ordinal)));
     return weft_gpu_check(context, "cuDevicePrimaryCtxRetain",
                           gpu->driver.DevicePrimaryCtxRetain(&gpu->primary, gpu->device));

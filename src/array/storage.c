@@ -80,6 +80,8 @@ static void unwrap(wf_context *context, struct storage *storage)
     if (wrapping_is_on_device(context, wrapping))
         context->remote->unwrap(context, wrapping->memory);
     weft_buckets_destroy(context, wrapping->buckets);
+    if (wrapping->let_go)
+        wrapping->let_go(wrapping->owner);
     list_remove(&wrapping->link);
     weft_free(context, wrapping, sizeof *wrapping);
     storage->wrapping = NULL;

@@ -35,12 +35,16 @@ struct storage {
 struct wrapping {
     struct link link;
     struct storage *storage;
-    char *memory;            // where offset 0 is
-    bool is_promised;        // it changes only when mapped, and so needs no shadow
-    bool is_out_of_reach;    // of the device, so every step works on a shadow
-    bool has_brief_shadow;   // for one step that no tape records
-    struct buffer *foreign;  // the buffer over `memory`, while `storage->buffer` is a shadow
-    struct buckets *buckets; // set if `memory` is only a mirror of these
+    char *memory;                // where offset 0 is
+    bool is_promised;            // it changes only when mapped, and so needs no shadow
+    bool is_out_of_reach;        // of the device, so every step works on a shadow
+    bool has_brief_shadow;       // for one step that no tape records
+    struct buffer *foreign;      // the buffer over `memory`, while `storage->buffer` is a shadow
+    struct buckets *buckets;     // set if `memory` is only a mirror of these
+    int leases;                  // to other libraries
+    bool is_own;                 // it is Weft's, and wrapped only while it has leases
+    void (*let_go)(void *owner); // if not NULL, called when Weft is done with the memory
+    void *owner;
 };
 
 // The wrapped memory, up to date in a region.

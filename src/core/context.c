@@ -1,7 +1,7 @@
 // Opening and closing contexts, and reporting their errors.
 #include "core/context.h"
 
-#include "array/array.h"
+#include "array/lease.h"
 #include "tape/tape.h"
 
 #include <inttypes.h>
@@ -107,6 +107,16 @@ void wf_context_destroy(wf_context *context)
         wf_tape_destroy(LINKED(context->tapes.next, wf_tape, link));
     while (!list_is_empty(&context->arrays))
         wf_release(LINKED(context->arrays.next, wf_array, link));
+    if (__atomic_load_n(&context->leases, __ATOMIC_RELAXED) > 0)
+        wf_context_trim(context);
+    weft_context_let_go(context);
+}
+
+void weft_context_let_go(wf_context *context)
+{
+    if (__atomic_fetch_sub(&context->leases, 1, __ATOMIC_ACQ_REL) > 0)
+        return;
+    weft_collect_leases(context);
     if (context->remote)
         context->device->close(context);
     if (context->device)

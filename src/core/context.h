@@ -25,6 +25,7 @@ struct wf_context {
     // A remote device is opened on top of the CPU, whose state stays.
     const struct remote *remote; // NULL on the CPU
     void *remote_state;
+    int remote_number; // among the machine's GPUs
     wf_memory_stats remote_stats;
     uint64_t clock;      // counts steps and backward passes
     uint64_t settled_at; // the clock when the device was last waited for
@@ -35,6 +36,10 @@ struct wf_context {
     struct link arrays, tapes, marked, wrappings;
     int64_t kept_bytes; // that only tapes need: old contents, patches and notes
     int64_t tape_room;  // $WEFT_TAPE_ROOM: if not 0, what a tape tries to keep within, whatever its budget
+
+    // Other threads change these two.
+    int leases;             // of its memory, that are out
+    struct lease *returned; // and not yet collected
 
     struct peers *peers; // NULL unless it has joined other processes
 

@@ -1,4 +1,5 @@
 // Choosing a context's device, and moving all that it holds to another.
+#include "array/lease.h"
 #include "tape/tape.h"
 
 #include <stdlib.h>
@@ -72,6 +73,10 @@ static wf_status check_move(wf_context *context)
     TRY(wf_sync(context));
     if (context->tape)
         return weft_fail(context, WF_ERROR_TAPE, "wf_context_move: a tape is recording: call wf_tape_end first");
+    bool is_lent = __atomic_load_n(&context->leases, __ATOMIC_ACQUIRE) > 0;
+    weft_collect_leases(context);
+    if (is_lent)
+        return weft_fail(context, WF_ERROR_ARGUMENT, "wf_context_move: a tensor from wf_to_dlpack is still in use");
     for (struct link *link = context->arrays.next; link != &context->arrays; link = link->next) {
         const struct storage *storage = LINKED(link, wf_array, link)->storage;
         if (storage->mapped || (storage->gradient && storage->gradient->mapped))

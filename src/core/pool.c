@@ -1,5 +1,6 @@
 // Size classes, and the blocks that fill them.
 #include "array/buffer.h"
+#include "array/lease.h"
 
 #include <sanitizer/asan_interface.h>
 #include <stdlib.h>
@@ -80,10 +81,12 @@ static void trim(struct pool *pool, size_t allowed)
 
 void wf_context_trim(wf_context *context)
 {
-    if (context && context->remote)
+    if (!context)
+        return;
+    weft_collect_leases(context);
+    if (context->remote)
         context->remote->trim(context);
-    if (context)
-        trim(&context->pool, 0);
+    trim(&context->pool, 0);
 }
 
 static void *miss(struct pool *pool, size_t size)

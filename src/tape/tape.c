@@ -1,6 +1,7 @@
 // The life of a tape: recording, pausing, replaying and destroying it.
 #include "tape/tape.h"
 
+#include "array/lease.h"
 #include "report/profile.h"
 
 void weft_tape_claim_slots(wf_tape *tape)
@@ -92,6 +93,8 @@ wf_tape *weft_tape_begin(wf_context *context, const wf_tape_options *options)
 
 wf_tape *wf_tape_begin(wf_context *context, const wf_tape_options *options)
 {
+    if (context)
+        weft_collect_leases(context);
     wf_tape *tape = weft_tape_begin(context, options);
     if (!tape || !context->report_path || wf_tape_measure(tape) == WF_OK)
         return tape;

@@ -1,2 +1,21 @@
 weft_add_test(tools_optimizers SOURCES optimizers.c LIBRARIES runtime_kernels)
 weft_add_test(tools_vtk SOURCES vtk.c LIBRARIES runtime_kernels)
+
+if(NOT WEFT_DLPACK_INCLUDE_DIR)
+  return()
+endif()
+weft_add_test(tools_dlpack SOURCES dlpack.c LIBRARIES runtime_kernels)
+target_include_directories(tools_dlpack SYSTEM PRIVATE "${WEFT_DLPACK_INCLUDE_DIR}")
+
+# Python cannot load a sanitized library.
+foreach(python /usr/bin/python3 python3)
+  if(WEFT_SANITIZE OR TARGET weft_for_python)
+    break()
+  endif()
+  execute_process(COMMAND ${python} -c "from numpy import from_dlpack" RESULT_VARIABLE lacks ERROR_QUIET)
+  if(lacks EQUAL 0)
+    add_library(weft_for_python MODULE $<TARGET_OBJECTS:weft>)
+    target_link_libraries(weft_for_python PRIVATE Weft::weft)
+    weft_register_test(tools_numpy "${python};${CMAKE_CURRENT_SOURCE_DIR}/with_numpy.py;$<TARGET_FILE:weft_for_python>")
+  endif()
+endforeach()
