@@ -26,6 +26,13 @@ static uint64_t find_sharers(const struct step *step, int operand, uint64_t *wri
     return sharers;
 }
 
+static const char *old_extremes(const struct step *step, int operand)
+{
+    const struct operand *used = &step->operands[operand];
+    bool is_whole = step->is_launch && used->write.begin == used->read.begin && used->write.end == used->read.end;
+    return is_whole ? weft_launch_old_extremes((const struct launch *)step, operand) : NULL;
+}
+
 static char *make_room(struct captures *captures, struct range range)
 {
     captures->bytes += (size_t)range_size(range);
@@ -49,7 +56,7 @@ wf_status weft_captures_add(struct captures *captures, const struct step *step)
             operands[k].taken = make_room(captures, weft_touched_range(step, k));
         if (step->sources & bit(k))
             operands[k].given = make_room(captures, operand->read);
-        if (operand->needed_for && !range_is_empty(operand->read))
+        if (!range_is_empty(operand->read) && (operand->needed_for || old_extremes(step, k)))
             operands[k].contents = make_room(captures, operand->read);
     }
     return context->status;
@@ -66,10 +73,12 @@ static void before_adjoint(struct captures *captures, const struct step *step, s
     wf_context *context = captures->reference->context;
     for (int k = 0; k < step->operand_count; k++) {
         const struct operand *operand = &step->operands[k];
-        if (!operand->saved.buffer)
-            captured[k].contents = NULL;
-        if (captured[k].contents)
+        if (captured[k].contents && old_extremes(step, k))
+            weft_transfer_bytes(context, captured[k].contents, old_extremes(step, k), (struct range){0, range_size(operand->read)});
+        else if (captured[k].contents && operand->saved.buffer)
             weft_fetch_pinned(context, captured[k].contents, operand->saved, operand->read);
+        else
+            captured[k].contents = NULL;
         if (captured[k].taken)
             weft_fetch_buffer(context, captured[k].taken, operand->slot->gradient, weft_touched_range(step, k));
         uint64_t written, sharers = find_sharers(step, k, &written);

@@ -57,6 +57,10 @@ wf_array *weft_launch_view(const struct launch *launch, int index, bool written,
 
 wf_status weft_launch_save(wf_context *context, const struct launch *launch, int array, int64_t element);
 
+// What the written range of an array held before a recorded launch took its min or max, in the device's memory. NULL if
+// that was not kept.
+const char *weft_launch_old_extremes(const struct launch *launch, int array);
+
 // What a recorded launch kept of its integer atomics, as `launch_call.memory` has it on the CPU, and the count of
 // values. NULL if it kept nothing. A remote device's go into `fetched`.
 const int64_t *weft_launch_recall(wf_context *context, const struct launch *launch, struct vector *fetched,

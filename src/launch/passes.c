@@ -136,6 +136,12 @@ static char *snapshot(const struct launch *launch, uint64_t extremes, int array,
            (is_after ? snapshot_size(&launch->step.operands[array]) : 0);
 }
 
+const char *weft_launch_old_extremes(const struct launch *launch, int array)
+{
+    uint64_t extremes = extreme_targets(launch);
+    return (extremes & bit(array)) && launch->step.notes.bytes ? snapshot(launch, extremes, array, false) : NULL;
+}
+
 static const int64_t *remembered_by(const struct launch *launch, int64_t *count)
 {
     const struct vector *notes = &launch->step.notes;

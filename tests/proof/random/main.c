@@ -87,6 +87,7 @@ static bool run_programs(const kernel *kernels, uint64_t *seed, precision precis
         job.with_gradient += result.has_gradient;
         job.with_repeats += result.has_repeated;
         if (result.fault[0]) {
+            printf("%s\n", result.fault); // it may not come again, if it depends on the order of threads
             report(&next, precision);
             return false;
         }
