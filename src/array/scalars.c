@@ -44,7 +44,7 @@ double weft_read_real(const char *bytes, struct spot spot)
     } held;
     switch (spot.scalar) {
     case WF_SCALAR_F16:
-        return *(_Float16 *)memcpy(&held, bytes + spot.offset, sizeof held.half);
+        return (double)*(_Float16 *)memcpy(&held, bytes + spot.offset, sizeof held.half);
     case WF_SCALAR_F32:
         return *(float *)memcpy(&held, bytes + spot.offset, sizeof held.single);
     case WF_SCALAR_F64:

@@ -205,9 +205,11 @@ static double slow_value(const double *x, void *user)
 TEST(a_long_check_shows_progress_on_a_terminal)
 {
     int reader = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK), kept = dup(STDERR_FILENO);
-    if (reader < 0 || kept < 0 || unlockpt(reader) != 0)
+    int terminal = reader < 0 || unlockpt(reader) != 0 ? -1 : open(ptsname(reader), O_WRONLY | O_NOCTTY);
+    if (terminal < 0 || kept < 0) {
         skip();
-    int terminal = open(ptsname(reader), O_WRONLY | O_NOCTTY);
+        return;
+    }
     dup2(terminal, STDERR_FILENO);
     wf_check_gradient(slow_value, curve_slope, 1, points, &(wf_check_options){.user = &(struct curve){0, 0}}, NULL);
     dup2(kept, STDERR_FILENO);
