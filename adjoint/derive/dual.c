@@ -180,6 +180,8 @@ ir_function *derive_dual(const compiled_kernel *compiled, const ir_function *pri
     ir_function source = *primal;
     source.kernel = dual;
     self.differentiator = begin_tangents(&source, rewrite, find_dependence(primal));
+    // The source writes none of the new memories, but the dual does, so their loads must not be merged.
+    self.differentiator.copier.builder.memory_count = kernel->memories.count;
     self.differentiator.first_direction = ALL_ARRAYS;
     self.differentiator.directions = 1;
     ir_function *function = ir_copy_function(&self.differentiator.copier, &source);

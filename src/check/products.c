@@ -20,7 +20,7 @@ static void release_pair(wf_tangent pair)
 // Sets a packed array to some of the numbers, with zeros around them, if `writes`. Else sets those from the array.
 static void exchange(wf_array *array, double *numbers, struct range scalars, bool writes)
 {
-    if (array_status(array) != WF_OK)
+    if (!numbers || array_status(array) != WF_OK)
         return;
     struct heap heap = {0};
     char *bytes = weft_heap_allocate(array->context, &heap, array_bytes(array), 1);

@@ -11,6 +11,7 @@ struct group {
 struct dual_launch {
     wf_context *context;
     const struct launch *launch;
+    int count; // of the kernel's arrays
     uint64_t extremes;
     wf_array *starts, *recalled, *audit;
 };
@@ -18,8 +19,8 @@ struct dual_launch {
 static wf_status launch_groups(const struct dual_launch *self, const struct group *groups)
 {
     const struct launch *launch = self->launch;
-    wf_array *arrays[WF_MAX_ARRAYS], **next = arrays + launch->step.operand_count;
-    for (int k = 0; k < launch->step.operand_count; k++) {
+    wf_array *arrays[WF_MAX_ARRAYS], **next = arrays + self->count;
+    for (int k = 0; k < self->count; k++) {
         arrays[k] = groups[k].values;
         if (groups[k].tangents)
             *next++ = groups[k].tangents;
@@ -43,8 +44,8 @@ static wf_status launch_groups(const struct dual_launch *self, const struct grou
 static void find_best(const struct dual_launch *self, struct group *groups)
 {
     const struct launch *launch = self->launch;
-    struct group trial[WF_MAX_ARRAYS];
-    for (int k = 0; k < launch->step.operand_count; k++) {
+    struct group trial[WF_MAX_ARRAYS] = {0};
+    for (int k = 0; k < self->count; k++) {
         trial[k] = groups[k];
         if (launch->kernel->arrays[k].usage == WF_USE_READ)
             continue;
@@ -54,7 +55,7 @@ static void find_best(const struct dual_launch *self, struct group *groups)
         trial[k].ties = self->extremes & bit(k) ? weft_launch_stand_in(launch, k, NULL) : NULL;
     }
     launch_groups(self, trial);
-    for (int k = 0; k < launch->step.operand_count; k++) {
+    for (int k = 0; k < self->count; k++) {
         if (launch->kernel->arrays[k].usage == WF_USE_READ)
             continue;
         wf_release(trial[k].tangents);
@@ -84,7 +85,7 @@ static void launch_with_ties(const struct dual_launch *self, struct group *group
         combine(launch, lowest(rest), TERM_CHAIN, (wf_array *[]){group->tangents, group->tangents, group->ties});
     }
     launch_groups(self, groups);
-    for (int k = 0; k < launch->step.operand_count; k++) {
+    for (int k = 0; k < self->count; k++) {
         if (self->extremes & bit(k))
             combine(launch, k, TERM_QUOTIENT, (wf_array *[]){groups[k].tangents, groups[k].tangents, groups[k].ties});
         wf_release(groups[k].best);
@@ -177,9 +178,9 @@ wf_status weft_launch_dual(wf_context *context, const struct step *step, wf_arra
     if (!tangents)
         return wf_launch(context, kernel, launch_grid(launch, launch->grid_rank), values, launch->values);
     TRY(check_dual(context, launch));
-    struct dual_launch self = {.context = context, .launch = launch};
+    struct dual_launch self = {.context = context, .launch = launch, .count = step->operand_count};
     struct group groups[WF_MAX_ARRAYS];
-    for (int k = 0; k < step->operand_count; k++) {
+    for (int k = 0; k < self.count; k++) {
         groups[k] = (struct group){.values = values[k], .tangents = tangents[k]};
         self.extremes |= tangents[k] && kernel->arrays[k].usage >= WF_USE_MIN ? bit(k) : 0;
     }

@@ -149,8 +149,9 @@ static void cut_tangents(const struct step *step)
 static void run_dual(wf_context *context, const struct step *step)
 {
     wf_array *values[WF_MAX_ARRAYS], *tangents[WF_MAX_ARRAYS];
+    int count = step->operand_count;
     bool is_active = has_tangents(step);
-    for (int k = 0; k < step->operand_count; k++) {
+    for (int k = 0; k < count; k++) {
         const struct operand *operand = &step->operands[k];
         values[k] = values_of(context, operand);
         tangents[k] = is_active && operand->array->is_real
@@ -160,7 +161,7 @@ static void run_dual(wf_context *context, const struct step *step)
     if (context->status == WF_OK && step->type->dual(context, step, values, is_active ? tangents : NULL) == WF_OK &&
         !is_active)
         cut_tangents(step);
-    for (int k = 0; k < step->operand_count; k++) {
+    for (int k = 0; k < count; k++) {
         const struct operand *operand = &step->operands[k];
         if (values[k] != operand->array && values[k] != operand->slot->twin.values)
             wf_release(values[k]);

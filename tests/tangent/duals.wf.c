@@ -33,6 +33,14 @@ WF_KERNEL void take_slot(const double *x, int *counts, double *y)
     y[2 * slot + side] = x[i] * x[i];
 }
 
+// It reads what it wrote, and takes two slots.
+WF_KERNEL void read_back(const int *at, int *count, double *x, double *y)
+{
+    y[wf_atomic_add(&count[0], 1)] = x[0];
+    x[at[0]] *= x[0];
+    y[wf_atomic_add(&count[0], 1)] = x[0];
+}
+
 WF_KERNEL void running_sum(const double *x, double *total, double *y)
 {
     y[wf_tid(0)] = wf_atomic_add(&total[0], x[wf_tid(0)]);

@@ -141,6 +141,14 @@ TEST(slots_are_those_of_the_recording)
     assert_values(total_of(hvp(tape, loss, x, x)), THREADS * (THREADS + 1.0));
 }
 
+TEST(a_thread_sees_the_tangents_of_its_own_writes)
+{
+    wf_array *x = marked(DOUBLES(3)), *y = zeros(2);
+    wf_tape *tape = RECORD(read_back(ctx, WF_SHAPE(1), INTS(0), INTS(0), x, y));
+    assert_values(jvp(tape, x, DOUBLES(1), y), 1, 6);
+    assert_values(hvp(tape, x, x, DOUBLES(1)), 2);
+}
+
 // The loss is the sum of a^1200. With no budget, the product would keep 2.4 MB.
 TEST(products_keep_to_the_tapes_budget)
 {
@@ -174,7 +182,7 @@ TEST(a_thread_that_strays_to_another_counter_is_an_error)
     static const wf_step wavering = {"wavering", 1, arrays, .forward = waver, .dual = &dual};
     wf_array *x = marked(DOUBLES(1, 2)), *y = zeros(8), *first = wf_slice(x, 0, 0, 1, 1);
     wf_tape *tape =
-        RECORD(wf_run_step(ctx, &wavering, WF_SHAPE(1), &first, NULL), take_slot(ctx, WF_SHAPE(2), x, INTS(1, 0), y));
+        RECORD(wf_run_step(ctx, &wavering, WF_SHAPE(1), &first, NULL), take_slot(ctx, WF_SHAPE(2), x, INTS(3, 0), y));
     assert_refused(jvp(tape, x, DOUBLES(1, 1), y), WF_ERROR_TAPE, "cannot keep to its recorded slots");
 }
 
@@ -392,6 +400,7 @@ int main(void)
         IN_CONTEXT(zero_times_infinity_is_zero_and_hides_no_second_derivative),
         IN_CONTEXT(tied_extremes_share_their_tangents),
         IN_CONTEXT(slots_are_those_of_the_recording),
+        IN_CONTEXT(a_thread_sees_the_tangents_of_its_own_writes),
         IN_CONTEXT(products_keep_to_the_tapes_budget),
         IN_CONTEXT(a_thread_that_strays_to_another_counter_is_an_error),
         IN_CONTEXT(structs_have_tangents_and_nothing_prints_again),
