@@ -149,6 +149,11 @@ def prepare(
     )
 
 
+@ti.func
+def laplacian(u: ti.template(), t: int, k: int, n: ti.template()):  # type: ignore[no-untyped-def,valid-type]
+    return u[t, k - n] + u[t, k + n] + u[t, k - 1] + u[t, k + 1] - 4 * u[t, k]
+
+
 def wave(p: Program, c: Case) -> None:
     n, c2, u = c["n"], p.input("c2"), p.state("u0", lead=2)
 
@@ -157,8 +162,7 @@ def wave(p: Program, c: Case) -> None:
         for j in range(1, n - 1):
             k = (i + 1) * n + j
             here = u[t + 1, k]
-            laplacian = u[t + 1, k - n] + u[t + 1, k + n] + u[t + 1, k - 1] + u[t + 1, k + 1] - 4 * here
-            u[t + 2, k] = 2 * here - u[t, k] + c2[k] * laplacian
+            u[t + 2, k] = 2 * here - u[t, k] + c2[k] * laplacian(u, t + 1, k, n)
 
     p.misfit(u)
 
@@ -352,8 +356,7 @@ def seismic(p: Program, c: Case) -> None:
         for j in range(1, n - 1):
             k = (i + 1) * n + j
             here = u[t + 1, k]
-            laplacian = u[t + 1, k - n] + u[t + 1, k + n] + u[t + 1, k - 1] + u[t + 1, k + 1] - 4 * here
-            u[t + 2, k] = here + sponge[k] * (here - u[t, k]) + speed[k] * speed[k] * laplacian
+            u[t + 2, k] = here + sponge[k] * (here - u[t, k]) + speed[k] * speed[k] * laplacian(u, t + 1, k, n)
 
     @p.stage(1)
     def inject(t: int, _: int) -> None:
