@@ -129,10 +129,17 @@ static void zero_sum(const struct launch_call *call, const wf_argument *argument
     memset(sum_of(call, &arguments[array]) + elements.begin * size, 0, (size_t)(range_size(elements) * size));
 }
 
-static void zero_whole_sums(const struct launch_call *call, uint64_t arrays)
+// A large one is shared among the threads, however few the launch has.
+static void zero_whole_sums(wf_context *context, const struct launch_call *call, uint64_t arrays)
 {
-    for (; arrays; arrays &= arrays - 1)
-        zero_sum(call, call->arguments, lowest(arrays), (struct range){0, element_count(call, lowest(arrays))});
+    for (; arrays; arrays &= arrays - 1) {
+        int k = lowest(arrays);
+        int64_t bytes = element_count(call, k) * element_size(call, k);
+        if (weft_cpu_transfer_workers(context, bytes) > 1)
+            weft_transfer_bytes(context, sum_of(call, &call->arguments[k]), NULL, (struct range){0, bytes});
+        else
+            zero_sum(call, call->arguments, k, (struct range){0, element_count(call, k)});
+    }
 }
 
 static uint64_t copies_of(const struct job *job, int worker)
@@ -175,8 +182,6 @@ static void start_worker(const struct job *job, int index)
     const struct launch_call *call = job->call;
     struct worker *worker = &job->workers[index];
     start_work(worker, call, copies_of(job, index) ? worker->arguments : call->arguments);
-    if (index == 0)
-        zero_whole_sums(call, call->blank & ~job->zeroed_together);
     for (uint64_t rest = copies_of(job, index); rest; rest &= rest - 1) {
         int k = lowest(rest);
         int64_t size = element_size(call, k), offset = worker->copied[k].begin * size;
@@ -316,6 +321,7 @@ static wf_status run_divided(wf_context *context, struct launch_call *call, stru
     if (merges_in_parallel)
         job->phases[count++] = PHASE_MERGE;
     call->has_begun = true;
+    zero_whole_sums(context, call, call->blank & ~job->zeroed_together);
     weft_cpu_parallel(context, plan->workers, count, run_phase, job);
     merge_all(job, merges_in_parallel ? call->aliased : plan->copied, 0, 1);
     for (int w = 1; w < plan->workers; w++)
@@ -327,7 +333,7 @@ static wf_status run_divided(wf_context *context, struct launch_call *call, stru
 static void run_alone(wf_context *context, struct launch_call *call, struct worker *worker, wf_entry entry)
 {
     call->has_begun = true;
-    zero_whole_sums(call, call->blank);
+    zero_whole_sums(context, call, call->blank);
     start_work(worker, call, call->arguments);
     set_threads(&worker->work, 0, (struct range){0, call->launch->grid[0]});
     if (!(call->checked || call->journaled ? weft_cpu_run_watched(context, call, worker, entry) : entry(&worker->work)))

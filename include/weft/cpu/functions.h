@@ -47,11 +47,7 @@ WF_DEFINE1(round_to_half, f64v, wf_libm1_f64v(wf_round_to_half_f64, a))
 #define WF_FUNCTION2_f64v(name, accuracy, a, b) \
     ((wf_f64v){WF_SLEEF_f64h(name, accuracy)((a).low, (b).low), WF_SLEEF_f64h(name, accuracy)((a).high, (b).high)})
 
-WF_INLINE wf_sincos_f32v wf_sincos_of_f32v(wf_f32v a)
-{
-    __auto_type both = WF_SLEEF_f32v(sincos, u35)(a);
-    return (wf_sincos_f32v){both.x, both.y};
-}
+#include <weft/cpu/elementary.h>
 
 WF_INLINE wf_sincos_f64v wf_sincos_of_f64v(wf_f64v a)
 {
@@ -70,6 +66,10 @@ double exp10(double x);
 #define WF_FUNCTION2_f32v(name, accuracy, a, b) wf_libm2_f32v(name##f, a, b)
 #define WF_FUNCTION1_f64v(name, accuracy, a) wf_libm1_f64v(name, a)
 #define WF_FUNCTION2_f64v(name, accuracy, a, b) wf_libm2_f64v(name, a, b)
+
+WF_DEFINE1(exp, f32v, wf_libm1_f32v(expf, a))
+WF_DEFINE1(log, f32v, wf_libm1_f32v(logf, a))
+WF_DEFINE1(tanh, f32v, wf_libm1_f32v(tanhf, a))
 
 WF_INLINE wf_sincos_f32v wf_sincos_of_f32v(wf_f32v a)
 {
