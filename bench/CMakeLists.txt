@@ -15,6 +15,10 @@ if(NOT WEFT_SANITIZE)
   list(TRANSFORM kernels REPLACE ".*/(.*)c$" "${CMAKE_CURRENT_BINARY_DIR}/shapes.weft/\\1h" OUTPUT_VARIABLE headers)
   add_custom_target(shapes_translated ALL DEPENDS ${headers})
 
+  add_executable(time_spatial EXCLUDE_FROM_ALL spatial/time_spatial.c)
+  weft_add_kernels(time_spatial spatial/queries.wf.c)
+  add_custom_target(spatial_translated ALL DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/time_spatial.weft/queries.wf.h")
+
   add_executable(time_weft EXCLUDE_FROM_ALL time_weft.c)
   target_compile_definitions(time_weft PRIVATE WEFT_VERSION="${Weft_VERSION}")
   target_link_libraries(time_weft PRIVATE shapes)

@@ -48,3 +48,5 @@ endif()
 if(TARGET Weft::mpi)
   weft_add_example(heat_mpi Weft::mpi)
 endif()
+
+weft_add_example(sph)

@@ -143,6 +143,11 @@ static void write_dtype(header *self, const c_type *type, host_type host)
     fprintf(out, ",\n              \"%s has another layout on the host than in its kernels\");\n", host.name);
 }
 
+static bool is_rotation(const char *name)
+{
+    return strncmp(name, "wf_quat", 7) == 0 || strncmp(name, "wf_transform", 12) == 0;
+}
+
 static host_type declare_struct(header *self, const c_type *type, source_position position)
 {
     syntax *declaration = type->declaration;
@@ -154,7 +159,9 @@ static host_type declare_struct(header *self, const c_type *type, source_positio
     host_type host = {.name = typedefs.count ? name_of(self->source, typedefs.items[0]) : tag};
     host.spelling = typedefs.count ? host.name : arena_format(self->arena, "struct %s", tag);
     if (declaration->in_library) {
-        if (strncmp(host.name, "wf_quat", 7) != 0 && strncmp(host.name, "wf_transform", 12) != 0)
+        if (strcmp(host.name, "wf_hash_grid") == 0 || strcmp(host.name, "wf_bvh") == 0)
+            fputs("#include <weft/spatial.h>\n\n", self->out);
+        else if (!is_rotation(host.name))
             fail_at(position, "the host has no %s, so it cannot be passed to a kernel", host.name);
         return host;
     }
@@ -252,7 +259,8 @@ void write_header(source_file *source, const char *module, ir_kernels kernels, F
             ir_parameter *parameter = &kernels.items[k]->parameters.items[j];
             host_type host = declare_type(&self, parameter->type, parameter->position);
             parameter->spelling = host.spelling;
-            parameter->is_own_type = parameter->type->kind == TYPE_STRUCT && !parameter->type->declaration->in_library;
+            parameter->is_own_type = parameter->type->kind == TYPE_STRUCT &&
+                                     !(parameter->type->declaration->in_library && is_rotation(host.name));
             if (parameter->array)
                 parameter->array->dtype = arena_format(self.arena, "WF_DTYPE(%s)", host.name);
         }

@@ -147,7 +147,7 @@ typedef struct ir_parameter {
     ir_memory *array;     // NULL for a value
     int64_t offset;       // of a value, in the launch's block of them
     const char *spelling; // of the type, on the host
-    bool is_own_type;     // a struct of the user's
+    bool is_own_type;     // a struct that only NAME.wf.h gives the host
 } ir_parameter;
 
 typedef struct ir_kernel {

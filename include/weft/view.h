@@ -63,6 +63,7 @@ typedef struct wf_step {
     // `forward` has no side effects and always gives the same results, so a tape may call it again in place of keeping
     // them.
     bool is_repeatable;
+    bool stops_gradient; // what it writes is constant, as after wf_stop_gradient, so it needs no adjoint
     wf_step_function forward, adjoint;
     // Called on the host in place of those two if the context is on a GPU. The array of views and `values` are in host
     // memory, and the views point to device memory.

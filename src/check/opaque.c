@@ -132,7 +132,7 @@ static wf_status run(struct opaque *self)
     for (int k = 0; k < step->operand_count; first += inputs_in(&step->operands[k++]))
         has_moved |= gather_inputs(self, k, first);
     evaluate(line, line->point, line->centre);
-    if (has_moved && !self->has_failed) {
+    if (has_moved && !self->has_failed && step_has_slopes(step)) {
         if (!weft_extrapolate(line, slopes))
             return weft_fail(context, WF_ERROR_MEMORY, "%s: out of memory", self->reference->function);
         evaluate(line, line->point, line->centre); // the copies then hold the results

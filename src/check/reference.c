@@ -45,7 +45,7 @@ static wf_status admit_steps(struct reference *reference, const wf_tape *tape, b
                              reference->function, step->name, is_in_solve ? " within a solve" : "");
         if (is_solve)
             TRY(admit_steps(reference, ((const struct solve *)step)->operation.tape, true));
-        reference->has_opaque_steps |= is_opaque;
+        reference->has_opaque_steps |= is_opaque && step_has_slopes(step);
         if (!is_in_solve)
             reference->work += is_launch ? (double)((const struct launch *)step)->threads + 1 : 1;
     }

@@ -159,7 +159,7 @@ static wf_status submit(wf_context *context, const wf_step *definition, wf_shape
         operand->read = role == WF_WRITES ? NO_RANGE : arrays[k]->range;
         operand->write = role == WF_READS ? NO_RANGE : arrays[k]->range;
         operand->flags |= role == WF_ADDS ? OPERAND_ACCUMULATES : 0;
-        operand->depends_on = role == WF_READS ? 0 : inputs;
+        operand->depends_on = role == WF_READS || definition->stops_gradient ? 0 : inputs;
         operand->needed_for = (inputs & bit(k)) && !parameter->is_unread_by_adjoint ? UINT64_MAX : 0;
     }
     return weft_step_submit(context, &own->step);

@@ -204,6 +204,15 @@ static inline uint64_t step_used(const struct step *step, bool runs)
     return step_keeps_saved(step) ? 0 : step_needed(step);
 }
 
+// Whether a gradient can flow from anything that it reads into anything that it writes.
+static inline bool step_has_slopes(const struct step *step)
+{
+    for (int k = 0; k < step->operand_count; k++)
+        if (step->operands[k].depends_on)
+            return true;
+    return false;
+}
+
 // Whether its bits may depend on how its threads are run.
 static inline bool step_minds_order(const struct step *step)
 {

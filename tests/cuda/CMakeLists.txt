@@ -4,7 +4,7 @@ if(NOT WEFT_CUDA OR NOT WEFT_NVCC)
 endif()
 
 option(WEFT_CUDA_STAND_IN "Run the CUDA tests on a stand-in for the driver" ${WEFT_SANITIZE})
-set(WEFT_CUDA_STAND_IN_TESTS "^(cuda_|tangent_|inspect_[cp]|runtime_[^f]|workloads|proof_pitfalls|language_features|ops_arithmetic|ops_own_steps|solves|tools_)" CACHE STRING
+set(WEFT_CUDA_STAND_IN_TESTS "^(cuda_|tangent_|inspect_[cp]|runtime_[^f]|workloads|proof_pitfalls|language_features|ops_arithmetic|ops_own_steps|spatial|solves|tools_)" CACHE STRING
     "A regular expression for the tests to run on it")
 
 weft_add_test(cuda_device SOURCES device.c KERNELS device.wf.c LIBRARIES ${CMAKE_DL_LIBS})
