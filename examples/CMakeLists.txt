@@ -49,4 +49,5 @@ if(TARGET Weft::mpi)
   weft_add_example(heat_mpi Weft::mpi)
 endif()
 
+weft_add_example(rigid)
 weft_add_example(sph)
