@@ -18,6 +18,7 @@ import cases
 
 SIDE = 707  # the state, two fields of floats, is 4 MB
 MOST_LEVELS = 4
+SECONDS = 4.0  # as in time_budget.c
 
 
 def wave_arrays(side: int, steps: int) -> dict[str, cases.Array]:
@@ -66,9 +67,12 @@ def time_jax(arrays: dict[str, cases.Array], budget: float) -> dict[str, Any] | 
         compiled = jax.jit(jax.value_and_grad(loss), compiler_options=with_jax.FAST).lower(*inputs).compile()
         peak = compiled.memory_analysis().temp_size_in_bytes
         if peak <= budget:
-            start = time.perf_counter()
-            gradient = np.asarray(compiled(*inputs)[1])
-            return {"seconds": time.perf_counter() - start, "peak": peak, "lengths": lengths, "gradient": gradient}
+            times: list[float] = []
+            while sum(times) < SECONDS:
+                start = time.perf_counter()
+                gradient = np.asarray(compiled(*inputs)[1])
+                times.append(time.perf_counter() - start)
+            return {"seconds": min(times), "peak": peak, "lengths": lengths, "gradient": gradient}
     return None
 
 

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-// It runs again until this much time has passed, and takes the fastest run.
-#define SECONDS 2.0
+// It runs until this much time has passed, and takes the fastest run. Only the first has to fault its pages in.
+#define SECONDS 4.0
 
 static long peak_resident_bytes(void)
 {

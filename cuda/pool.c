@@ -6,8 +6,6 @@
 
 #include <string.h>
 
-#define SMALLEST_BLOCK 512
-
 // Pinned or managed memory that an array wraps.
 struct owned {
     void *memory;
@@ -16,7 +14,7 @@ struct owned {
 
 static int class_for(size_t bytes)
 {
-    return weft_size_class(bytes > SMALLEST_BLOCK ? bytes : SMALLEST_BLOCK);
+    return weft_size_class(bytes > REMOTE_LEAST_BLOCK ? bytes : REMOTE_LEAST_BLOCK);
 }
 
 static void shelve(struct shelf *shelf, uintptr_t block)

@@ -38,9 +38,11 @@ static void destroy(wf_context *context, struct buffer *buffer)
 static void charge(wf_context *context, struct buffer *buffer)
 {
     size_t room = buffer->patches.capacity + buffer->saved.capacity;
-    int64_t bytes = (int64_t)(context->remote ? buffer->saved.size : buffer->is_retired ? room : 3 * room);
+    int64_t bytes = (int64_t)(buffer->is_retired ? room : 3 * room);
+    if (context->remote)
+        bytes = (int64_t)(buffer->saved.size + buffer_version(buffer) * REMOTE_LEAST_BLOCK);
     if (buffer->is_retired)
-        bytes += device_block_size(buffer->size);
+        bytes += device_block_size(context, buffer->size);
     context->kept_bytes += bytes - buffer->charged;
     buffer->charged = bytes;
 }

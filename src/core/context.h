@@ -77,8 +77,9 @@ static inline void *device_allocate(wf_context *context, size_t bytes)
 }
 
 // What a block of that many bytes takes of the memory.
-static inline int64_t device_block_size(int64_t bytes)
+static inline int64_t device_block_size(const wf_context *context, int64_t bytes)
 {
+    bytes = context->remote && bytes < REMOTE_LEAST_BLOCK ? REMOTE_LEAST_BLOCK : bytes;
     return (int64_t)weft_class_size(weft_size_class((size_t)bytes));
 }
 

@@ -6,6 +6,9 @@
 
 #include "core/device.h"
 
+// No block of its memory is smaller.
+#define REMOTE_LEAST_BLOCK 512
+
 struct buffer;
 struct descent;
 struct vector;

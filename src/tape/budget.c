@@ -1,7 +1,7 @@
 // What a tape drops as it records, not knowing how many steps will come.
 //
 // At first the oldest steps lose what they saved, and a segment ends when it alone fills the memory. So each segment
-// needs repeating just once. When checkpoints have taken all the room, steps save nothing more, and each new checkpoint
+// needs repeating just once. When checkpoints have taken all the room, each new one
 // displaces the one whose loss adds least to the binomial cost.
 #include "core/available.h"
 #include "tape/tape.h"
@@ -14,6 +14,10 @@
 
 // Steps that cannot be repeated may take one part in this many of the budget.
 #define UNREPEATABLE_PARTS 16
+
+// Saving as it records spares one budget's worth of repeats at most, and keeps the steps out of the cache. So it stops
+// after this many.
+#define SAVING_BUDGETS 5
 
 // Once steps save nothing, a checkpoint is tried about this often in the length of an average segment.
 #define TRIES_PER_SEGMENT 16
@@ -137,22 +141,36 @@ static void note_want_of_room(wf_tape *tape)
     tape->context->pool.is_tight = true;
 }
 
+static void stop_saving(wf_tape *tape)
+{
+    while (tape->budget.saved_from)
+        drop_oldest(tape);
+    tape->budget.is_saving = false;
+}
+
+// Whether what the last segment's steps save would fill the memory.
+static bool is_segment_full(wf_tape *tape)
+{
+    struct budget *budget = &tape->budget;
+    int64_t begin = position_of(last_segment(budget)->after), position = budget->latest->position;
+    while (budget->saved_from && weft_budget_room(tape) < 0 && budget->saved_from->position <= begin)
+        drop_oldest(tape);
+    if (budget->is_saving)
+        return weft_budget_room(tape) < 0;
+    return position >= larger(budget->next_cut, begin + weft_budget_room(tape) + budget->demand.checkpoint);
+}
+
 static wf_status make_room(wf_tape *tape)
 {
     struct budget *budget = &tape->budget;
     note_want_of_room(tape);
-    while (budget->saved_from &&
-           (!budget->is_saving ||
-            (weft_budget_room(tape) < 0 && budget->saved_from->position <= position_of(last_segment(budget)->after))))
-        drop_oldest(tape);
-    bool is_full = budget->is_saving ? weft_budget_room(tape) < 0 : budget->latest->position >= budget->next_cut;
+    if (!budget->is_saving || (budget->has_dropped && budget->latest->position / SAVING_BUDGETS > budget->bytes))
+        stop_saving(tape);
+    bool is_full = is_segment_full(tape);
     int64_t count = segment_count(budget);
     weft_budget_shed(tape);
-    if (segment_count(budget) < count || count == MOST_SEGMENTS || weft_budget_room(tape) < 0) {
-        while (budget->saved_from)
-            drop_oldest(tape);
-        budget->is_saving = false;
-    }
+    if (segment_count(budget) < count || count == MOST_SEGMENTS || weft_budget_room(tape) < 0)
+        stop_saving(tape);
     if (!is_full || last_segment(budget)->after == budget->latest)
         return WF_OK;
     budget->next_cut = budget->latest->position + larger(budget->demand.checkpoint * 3 / 4,
@@ -228,7 +246,7 @@ wf_status weft_budget_finish(const char *function, wf_tape *tape)
         return context->status;
     for (struct link *link = context->wrappings.next; link != &context->wrappings; link = link->next)
         if (LINKED(link, struct wrapping, link)->foreign)
-            budget->base -= device_block_size(LINKED(link, struct wrapping, link)->storage->size);
+            budget->base -= device_block_size(tape->context, LINKED(link, struct wrapping, link)->storage->size);
     if (budget->latest && (budget->surveyed_steps || is_alarming(tape))) {
         survey_all(tape);
         note_want_of_room(tape);

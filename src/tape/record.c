@@ -10,8 +10,8 @@ struct slot *weft_tape_add_slot(wf_tape *tape, struct storage *storage)
         return NULL;
     *slot = (struct slot){.storage = storage, .next = tape->slots};
     tape->slots = slot;
-    tape->budget.storage_bytes += device_block_size(storage->size);
-    tape->budget.alarm -= device_block_size(storage->size);
+    tape->budget.storage_bytes += device_block_size(tape->context, storage->size);
+    tape->budget.alarm -= device_block_size(tape->context, storage->size);
     storage->references++;
     storage->slot = slot;
     storage->slot_serial = tape->serial;

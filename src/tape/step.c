@@ -30,7 +30,7 @@ void weft_step_forget(wf_context *context, struct step *step)
             weft_unpin(context, &step->operands[k].saved);
     if (!step->notes.bytes)
         return;
-    context->kept_bytes -= device_block_size((int64_t)step->notes.capacity);
+    context->kept_bytes -= device_block_size(context, (int64_t)step->notes.capacity);
     device_free(context, step->notes.bytes, step->notes.capacity);
     step->notes = (struct vector){0};
 }
@@ -145,7 +145,8 @@ static wf_status protect(wf_context *context, const struct step *step, int index
 
 // The operands in `afresh` get a new buffer, which their storage takes only once the step has run. So a refusal loses
 // nothing.
-static wf_status bind(wf_context *context, const struct step *step, struct step_call *call, uint64_t *afresh)
+__attribute__((always_inline)) static inline wf_status bind(wf_context *context, const struct step *step,
+                                                            struct step_call *call, uint64_t *afresh)
 {
     for (int k = 0; k < step->operand_count; k++) {
         const struct operand *operand = &step->operands[k];
@@ -197,7 +198,8 @@ static void note_write(wf_context *context, const struct step *step, int index)
         weft_buckets_scatter(storage->wrapping->buckets, &region);
 }
 
-static inline wf_status bind_and_run(wf_context *context, struct step *step, struct step_call *call)
+__attribute__((always_inline)) static inline wf_status bind_and_run(wf_context *context, struct step *step,
+                                                                    struct step_call *call)
 {
     call->failed_midway = false;
     call->journaled = 0;
@@ -214,7 +216,7 @@ static inline wf_status bind_and_run(wf_context *context, struct step *step, str
         weft_buffer_retire(context, status == WF_OK ? binding->source : binding->data);
     }
     if (step->notes.bytes)
-        context->kept_bytes += device_block_size((int64_t)step->notes.capacity);
+        context->kept_bytes += device_block_size(context, (int64_t)step->notes.capacity);
     return status;
 }
 

@@ -4,13 +4,13 @@
 // About the part of its range that a sparse write saves.
 #define SPARSE_PARTS 32
 
-static void place_step(struct step *step)
+static void place_step(const wf_context *context, struct step *step)
 {
     step->position = position_of(step->previous) + 1 + (int64_t)step->notes.size;
     for (uint64_t rest = step_needed(step); rest; rest &= rest - 1) {
         struct slot *slot = step->operands[lowest(rest)].slot;
         int64_t size = slot->storage->size;
-        step->position += 2 * slot->unsaved >= size ? device_block_size(size) : slot->unsaved;
+        step->position += 2 * slot->unsaved >= size ? device_block_size(context, size) : slot->unsaved;
         slot->unsaved = 0;
     }
     for (uint64_t rest = step_used(step, !step->runs_once); rest; rest &= rest - 1)
@@ -31,7 +31,7 @@ void weft_place_steps(wf_tape *tape)
 {
     for (struct budget *budget = &tape->budget; budget->placed != budget->latest; budget->steps++) {
         budget->placed = budget->placed ? budget->placed->next : tape->first_step;
-        place_step(budget->placed);
+        place_step(tape->context, budget->placed);
     }
 }
 
@@ -75,7 +75,7 @@ static void close_outlook(struct survey_state *survey, struct slot *slot)
     struct outlook *outlook = outlook_of(survey, slot);
     set_wanted(survey, outlook, NO_RANGE);
     if (!range_is_empty(outlook->used) && slot->written_at)
-        count(&survey->copies, -device_block_size(slot->storage->size));
+        count(&survey->copies, -device_block_size(survey->tape->context, slot->storage->size));
     outlook->used = NO_RANGE;
 }
 
@@ -104,7 +104,7 @@ static void pass_use(struct survey_state *survey, const struct step *step, struc
         // Checkpoints share an array that was last written long ago.
         outlook->is_changing = slot->written_at && slot->written_at > step->position - survey->tape->budget.bytes;
         if (slot->written_at && !range_is_empty(used))
-            count(&survey->copies, device_block_size(slot->storage->size));
+            count(&survey->copies, device_block_size(survey->tape->context, slot->storage->size));
     }
     outlook->used = range_hull(outlook->used, used);
 }
@@ -124,7 +124,8 @@ static void pass_values(struct survey_state *survey, struct step *step)
         if (operand->flags & OPERAND_SOLID)
             set_wanted(survey, outlook, range_without(outlook->wanted, operand->write));
         if (!range_is_empty(operand->write) && !operand_starts_over(operand))
-            results += device_block_size(smaller(2 * range_size(operand->write), operand->slot->storage->size));
+            results += device_block_size(survey->tape->context,
+                                         smaller(2 * range_size(operand->write), operand->slot->storage->size));
     }
     survey->results = larger(survey->results, results);
     for (uint64_t rest = used; rest; rest &= rest - 1) {
@@ -142,7 +143,8 @@ static void pass_values(struct survey_state *survey, struct step *step)
 static void set_gradient(struct survey_state *survey, struct slot *slot, bool has_gradient)
 {
     struct outlook *outlook = outlook_of(survey, slot);
-    count(&survey->gradients, (has_gradient - outlook->has_gradient) * device_block_size(slot->storage->size));
+    count(&survey->gradients,
+          (has_gradient - outlook->has_gradient) * device_block_size(survey->tape->context, slot->storage->size));
     outlook->has_gradient = has_gradient;
 }
 
@@ -174,5 +176,6 @@ struct demand weft_survey_steps(wf_tape *tape, const struct step *after, struct 
         if (slot->is_marked)
             set_gradient(&survey, slot, true);
     int64_t checkpoint = steps ? larger((int64_t)(weighted / length), (int64_t)length / steps) : 1;
-    return (struct demand){survey.gradients.peak, survey.copies.peak + survey.results, device_block_size(checkpoint)};
+    return (struct demand){survey.gradients.peak, survey.copies.peak + survey.results,
+                           device_block_size(tape->context, checkpoint)};
 }

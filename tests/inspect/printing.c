@@ -149,7 +149,7 @@ TEST(a_repeated_launch_prints_nothing)
     wf_array *x = marked(filled(WF_SHAPE(1, 3), 1)), *loss = zeros(1), *sum = wf_zeros(ctx, WF_F64, WF_SHAPE(1, 3));
     wf_array *first = flat(x), *seen = zeros(1);
     wf_set_print_threads(ctx, "(0, 0)");
-    wf_tape *tape = wf_tape_begin(ctx, &(wf_tape_options){.memory_budget = 1000});
+    wf_tape *tape = wf_tape_begin(ctx, &(wf_tape_options){.memory_budget = on_gpu() ? 8000 : 1000});
     char expected[512] = "";
     for (int t = 1; t <= STEPS; t++) {
         char line[32];

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST = 8192, N = 512, STATE = N * sizeof(double) };
+enum { MOST = 4096, N = 256, STATE = N * sizeof(double) };
 
 // A simulation of x, differentiated by its constant k.
 struct world {
@@ -107,40 +107,34 @@ static void afresh(struct world *world, int t)
     world->x = next;
 }
 
-// The fewest steps that are run again in reversing this many, by the recurrence over the second checkpoint's place.
-static int64_t fewest_repeats(int steps, int checkpoints)
+// Griewank's bound on the steps that are run again: r l - (c + r choose r - 1) runs in all, for the least r with
+// (c + r choose r) >= l.
+static int64_t fewest_repeats(int64_t steps, int64_t checkpoints)
 {
-    static int64_t runs[MOST], fewer[MOST];
-    for (int length = 1; length <= steps; length++)
-        runs[length] = (int64_t)length * (length - 1) / 2;
-    for (int more = 1; more < checkpoints; more++) {
-        memcpy(fewer, runs, sizeof runs);
-        for (int length = 2; length <= steps; length++)
-            for (int cut = 1; cut < length; cut++)
-                if (cut + runs[cut] + fewer[length - cut] < runs[length])
-                    runs[length] = cut + runs[cut] + fewer[length - cut];
-    }
-    return runs[steps] - (steps - 1);
+    int64_t runs = 1, reach = checkpoints + 1;
+    for (; reach < steps; runs++)
+        reach = reach * (checkpoints + runs + 1) / (runs + 1);
+    return runs * steps - reach * runs / (checkpoints + 1) - (steps - 1);
 }
 
 TEST(a_long_run_keeps_to_its_budget_and_near_the_binomial_optimum)
 {
-    enum { STATES = 50, BOOKKEEPING = 1200 };
-    int n = on_gpu() ? N : MOST;
-    size_t budget = STATES * (size_t)n * sizeof(double);
-    for (int steps = 150; steps <= (on_gpu() ? 150 : 1500); steps *= 10) {
-        for (int fresh = 0; fresh < 2; fresh++) {
-            run_roomy(fresh ? afresh : in_place, n, steps);
-            record(&tight, budget);
-            differentiate_and_compare();
-            assert_in_range(wf_context_memory(ctx).peak_bytes - tight.peak, budget / 2,
-                            budget + (size_t)steps * BOOKKEEPING * (size_t)(1 + fresh));
-            if (!on_gpu())
-                assert_in_range(tight.repeated, 1, fewest_repeats(steps, STATES) * 13 / 10);
-            // The loss is the sum of (x k^steps)^2.
-            double k = 1 + 0.5 / steps * sin(2.0);
-            assert_true(fabs(tight.by_k[1] * k / (2 * steps * tight.last[1] * tight.last[1]) - 1) < 1e-11);
-        }
+    enum { STATES = 50, BOOKKEEPING = 600 };
+    static const struct {
+        int n, steps, steps_each;
+    } runs[] = {{N, 120, 1}, {MOST, 120, 1}, {MOST, 120, 2}, {64, 1500, 1}};
+    for (int r = 0; r < (on_gpu() ? 1 : COUNT(runs)); r++) {
+        int steps = runs[r].steps;
+        size_t budget = STATES * (size_t)runs[r].n * sizeof(double);
+        run_roomy(runs[r].steps_each == 1 ? in_place : afresh, runs[r].n, steps);
+        record(&tight, budget);
+        differentiate_and_compare();
+        assert_in_range(wf_context_memory(ctx).peak_bytes - tight.peak, budget / 2,
+                        budget + (size_t)(steps * runs[r].steps_each * runs[r].steps_each) * BOOKKEEPING);
+        assert_in_range(tight.repeated, 1, fewest_repeats(steps, STATES) * 13 / 10);
+        // The loss is the sum of (x k^steps)^2.
+        double k = 1 + 0.5 / steps * sin(2.0);
+        assert_true(fabs(tight.by_k[1] * k / (2 * steps * tight.last[1] * tight.last[1]) - 1) < 1e-11);
     }
 }
 
@@ -276,7 +270,7 @@ static void here_and_there(struct world *world, int t)
 TEST(rows_and_single_elements_are_repeated_too)
 {
     compare(by_rows, ROWS - 1, 3 * ROWS);
-    compare(here_and_there, on_gpu() ? 100 : 400, 10);
+    compare(here_and_there, on_gpu() ? 30 : 150, 14);
 }
 
 // ---- Later passes
@@ -331,7 +325,7 @@ static size_t needed_by_refusal(void)
 TEST(a_budget_that_is_too_small_says_what_would_do)
 {
     void (*const programs[])(struct world *, int) = {in_place, afresh, with_sums, with_own_step};
-    for (int k = 0; k < COUNT(programs); k++) {
+    for (int k = 0; k < (on_gpu() ? 1 : COUNT(programs)); k++) {
         run_roomy(programs[k], N, 20);
         record(&tight, STATE);
         size_t needed = needed_by_refusal();

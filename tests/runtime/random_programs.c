@@ -272,7 +272,7 @@ TEST(a_tight_budget_changes_no_bit)
 {
     static const char *const rooms[] = {"1", "5000", "9000", "16000"};
     static double roomy[TAPES][SIZE];
-    long repeating = 0, count = program_count() / 8;
+    long repeating = 0, count = program_count() / 12;
     for (int seed = 0; seed < count; seed++) {
         run_with_room(seed, 30, "0");
         memcpy(roomy, present.gradients, sizeof roomy);

@@ -161,7 +161,7 @@ TEST(a_budget_repeats_solves_to_the_same_bits)
     wf_tape *tape = record_rod(false, 0);
     wf_backward(tape, rod.loss);
     wf_read(wf_grad(rod.k), roomy, sizeof roomy);
-    tape = record_rod(false, 1500);
+    tape = record_rod(false, on_gpu() ? 5500 : 1500);
     assert_in_range(wf_tape_stats(tape).saved_bytes, 1, 1000);
     wf_backward(tape, rod.loss);
     check_rod();
