@@ -144,7 +144,8 @@ static void emit_scattered(emitter *self, const ir_instruction *access, const ch
                    loaded(self, access, 0), source, (int)regular_step(self, access) / 4, layout);
     }
     if (access->opcode == IR_LOAD)
-        write_line(self, "wf_gather(%s, %s, %s, %s, %s);", loaded(self, access, 0), source, offsets, layout, slack_of(self, access));
+        write_line(self, "wf_gather(%s, %s, %s, %s, %s);", loaded(self, access, 0), source, offsets, layout,
+                   slack_of(self, access));
     else
         write_line(self, "wf_scatter(%s, %s, %s, %s, %s, %s, %s);", all_written(self, access, 0),
                    address_of(self, access, 0, true), source, access->opcode == IR_UPDATE ? "true" : "false", offsets,
@@ -283,7 +284,8 @@ static void declare_array(emitter *self, const ir_memory *array)
         stride = TEXT(self, "%s * %s", stride, extent_of(self, array, axis + 1));
         write_line(self, "const wf_i64 stride%d_%d = %s;", k, axis, stride);
     }
-    write_line(self, "const wf_i64 size%d = %s * %s, length%d = %s;", k, stride, extent_of(self, array, 0), k, extent_of(self, array, array->rank - 1));
+    write_line(self, "const wf_i64 size%d = %s * %s, length%d = %s;", k, stride, extent_of(self, array, 0), k,
+               extent_of(self, array, array->rank - 1));
 }
 
 void emit_table(emitter *self, const ir_memory *table, wf_scalar stored)

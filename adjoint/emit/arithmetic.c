@@ -61,7 +61,8 @@ static const char *on_lanes(emitter *self, const ir_instruction *instruction, in
                     list);
     if (id == OP_SIN || id == OP_COS)
         return sine_or_cosine(self, instruction, list, part);
-    bool is_inline = type == WF_SCALAR_F32 && (id == OP_EXP || id == OP_LOG || id == OP_TANH); // <weft/cpu/elementary.h>
+    bool is_inline =
+        type == WF_SCALAR_F32 && (id == OP_EXP || id == OP_LOG || id == OP_TANH); // <weft/cpu/elementary.h>
     if (primitives[id].sleef && !is_inline)
         return function_call(self, &primitives[id], type, list);
     return TEXT(self, "wf_%s_%sv(%s)", operation_name(self, id), ir_type_name(type), list);

@@ -13,8 +13,7 @@ struct backlog {
 static bool can_wait(const emitter *self, const ir_instruction *sum)
 {
     return sum->opcode == IR_UPDATE && sum->memory->space != IR_LOCAL && !self->observed[sum->memory->id] &&
-           route_of(self, sum) == ROUTE_SCATTERED && !regular_step(self, sum) &&
-           !is_often_run(self, sum) &&
+           route_of(self, sum) == ROUTE_SCATTERED && !regular_step(self, sum) && !is_often_run(self, sum) &&
            (sum->memory->space != IR_ARRAY || !(self->compiled->arrays[sum->memory->array].traits & WF_ARRAY_STREAMS));
 }
 

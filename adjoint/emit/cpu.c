@@ -63,8 +63,9 @@ static void emit_vector(emitter *self)
 {
     for (int part = 0; part < self->parts; part++)
         write_line(self, "const wf_boolv %s = %s;", mask_of(self, part),
-                   self->is_interior ? "wf_splat_boolv(true)"
-                                     : TEXT(self, "wf_lanes_before(thread%d + %d * WF_LANES, end)", self->compiled->rank - 1, part));
+                   self->is_interior
+                       ? "wf_splat_boolv(true)"
+                       : TEXT(self, "wf_lanes_before(thread%d + %d * WF_LANES, end)", self->compiled->rank - 1, part));
     if (self->guards)
         write_line(self, "wf_i64 journal = 0, stack = 0;");
     emit_memory_reset(self);
@@ -78,9 +79,11 @@ static void emit_row(emitter *self)
     const char *thread = TEXT(self, "thread%d", self->compiled->rank - 1);
     if (self->settlements)
         emit_interior(self);
-    open_block(self, TEXT(self, "for (wf_i64 %s = first; %s < end; %s += %d * WF_LANES)", thread, thread, thread, self->parts));
+    open_block(self, TEXT(self, "for (wf_i64 %s = first; %s < end; %s += %d * WF_LANES)", thread, thread, thread,
+                          self->parts));
     if (self->settlements) {
-        open_block(self, TEXT(self, "if (%s >= interior.begin) for (; %s + WF_LANES <= interior.end; %s += WF_LANES)", thread, thread, thread));
+        open_block(self, TEXT(self, "if (%s >= interior.begin) for (; %s + WF_LANES <= interior.end; %s += WF_LANES)",
+                              thread, thread, thread));
         self->is_interior = true;
         emit_vector(self);
         self->is_interior = false;

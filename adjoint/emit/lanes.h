@@ -36,9 +36,9 @@ typedef struct emitter {
     struct window *windows;
     const struct window **window_of; // by instruction
     struct backlog *backlogs;
-    const struct backlog **backlog_of; // likewise
+    const struct backlog **backlog_of;    // likewise
     const struct settlement *settlements; // likewise; NULL if the function has no interior
-    bool is_interior; // that copy is being written
+    bool is_interior;                     // that copy is being written
 } emitter;
 
 // cpu.c

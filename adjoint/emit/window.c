@@ -80,13 +80,15 @@ void emit_windows(emitter *self, moment when)
         int id = sum->id, span = (int)(window->high - window->low);
         if (!span)
             continue;
-        const char *slide = TEXT(self, "wf_window_slide(&window%d, %s + window%d_at, %s, %s + %d);", id,
-                                 pointer_of(self, sum, true), id, layout_of(self, window->lowest), lead_of(self, window), span);
+        const char *slide =
+            TEXT(self, "wf_window_slide(&window%d, %s + window%d_at, %s, %s + %d);", id, pointer_of(self, sum, true),
+                 id, layout_of(self, window->lowest), lead_of(self, window), span);
         if (when == BEFORE_ROW) {
             write_line(self, "wf_window window%d = {0};", id);
             write_line(self, "wf_i64 window%d_at = 0;", id);
         } else if (when == AFTER_VECTOR) {
-            write_line(self, "window%d_at = %s - %s * %d;", id, displacement_of(self, sum, 0), lead_of(self, window), sum->memory->element_size);
+            write_line(self, "window%d_at = %s - %s * %d;", id, displacement_of(self, sum, 0), lead_of(self, window),
+                       sum->memory->element_size);
             write_line(self, "if (window%d.touched) %s", id, slide);
         } else {
             open_block(self, TEXT(self, "while (window%d.touched)", id));

@@ -74,7 +74,8 @@ static void before_adjoint(struct captures *captures, const struct step *step, s
     for (int k = 0; k < step->operand_count; k++) {
         const struct operand *operand = &step->operands[k];
         if (captured[k].contents && old_extremes(step, k))
-            weft_transfer_bytes(context, captured[k].contents, old_extremes(step, k), (struct range){0, range_size(operand->read)});
+            weft_transfer_bytes(context, captured[k].contents, old_extremes(step, k),
+                                (struct range){0, range_size(operand->read)});
         else if (captured[k].contents && operand->saved.buffer)
             weft_fetch_pinned(context, captured[k].contents, operand->saved, operand->read);
         else

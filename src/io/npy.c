@@ -215,7 +215,9 @@ wf_status wf_save_npy(wf_array *array, const char *path)
         return context->status;
     }
     char *header = weft_npy_describe(array->layout.dtype, wf_array_shape(array));
-    int error = header ? weft_replace_file(context, path, write_contents, &(struct contents){header, data, array_bytes(array)}) : ENOMEM;
+    int error =
+        header ? weft_replace_file(context, path, write_contents, &(struct contents){header, data, array_bytes(array)})
+               : ENOMEM;
     free(header);
     weft_free(context, data, array_bytes(array));
     return error ? weft_fail(context, WF_ERROR_FILE, "wf_save_npy: cannot save '%s': %s", path, strerror(error))

@@ -227,10 +227,11 @@ wf_status wf_run_step(wf_context *context, const wf_step *step, wf_shape grid, w
         if (grid.extent[g] == 0)
             return WF_OK;
     wf_array *packed[WF_MAX_ARRAYS] = {0};
-    for (int k = 0; k < step->array_count; k++)
+    const int count = step->array_count;
+    for (int k = 0; k < count; k++)
         packed[k] = needs_stand_in(step, arrays, k) ? stage(step, arrays[k], k) : arrays[k];
     bool has_run = context->status == WF_OK && submit(context, step, grid, packed, values) == WF_OK;
-    for (int k = 0; k < step->array_count; k++) {
+    for (int k = 0; k < count; k++) {
         wf_role role = step->arrays[k].role;
         if (packed[k] == arrays[k])
             continue;

@@ -18,7 +18,7 @@ struct watch {
     void *user;
     struct vector sightings;
     const struct slot *slot; // found when the pass begins, since a solve lends the storage to another tape
-    bool is_followed; // at this point of the tape, it was computed from a marked array
+    bool is_followed;        // at this point of the tape, it was computed from a marked array
     char name[];
 };
 

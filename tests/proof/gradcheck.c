@@ -103,7 +103,8 @@ TEST(rounding_is_told_from_a_wrong_rule)
     flip(ctx, WF_SHAPE(1), x, loss);
     assert_refused(check(tape, loss), WF_ERROR_CHECK, "rounding");
     assert_values(DOUBLES(report.verdict, report.gradient, report.reference), WF_VERDICT_ROUNDING, 1, 5);
-    assert_refused(wf_gradcheck(tape, loss, &(wf_gradcheck_options){.most_entries = -1}, &report), WF_ERROR_CHECK, "rounding");
+    assert_refused(wf_gradcheck(tape, loss, &(wf_gradcheck_options){.most_entries = -1}, &report), WF_ERROR_CHECK,
+                   "rounding");
     assert_values(DOUBLES(report.element, report.gradient, report.reference), 1, 1, 5);
 
     wf_write(x, (float[]){1e-6f, 1}, 2 * sizeof(float));

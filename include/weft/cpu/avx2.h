@@ -46,8 +46,9 @@ WF_INLINE wf_i32v wf_permute(wf_i32v a, wf_i32v b, wf_i32v index)
 // Permutations across the register are slow here, so runs of words are transposed within quads. Of a run of `stride`
 // registers, row k has quad k and quad `stride + k`.
 #define WF_TRANSPOSES_QUADS
-#define WF_MIX(a, b, i, j, k, l) \
-    (wf_i32v) __builtin_shufflevector((wf_f32v)(a), (wf_f32v)(b), i, j, (k) + 8, (l) + 8, (i) + 4, (j) + 4, (k) + 12, (l) + 12)
+#define WF_MIX(a, b, i, j, k, l)                                                                                      \
+    (wf_i32v) __builtin_shufflevector((wf_f32v)(a), (wf_f32v)(b), i, j, (k) + 8, (l) + 8, (i) + 4, (j) + 4, (k) + 12, \
+                                      (l) + 12)
 
 // One quad of a, then one of b.
 WF_INLINE wf_i32v wf_two_quads(wf_i32v a, int of_a, wf_i32v b, int of_b)
@@ -67,7 +68,9 @@ WF_INLINE wf_i32v wf_deinterleave(const wf_i32v *run, int stride, int c)
         rows[k] = wf_two_quads(run[k / 2], k % 2, run[(stride + k) / 2], (stride + k) % 2);
     if (stride == 3) {
         wf_i32v xy = WF_MIX(rows[1], rows[2], 2, 3, 1, 2), yz = WF_MIX(rows[0], rows[1], 1, 2, 0, 1);
-        return c == 0 ? WF_MIX(rows[0], xy, 0, 3, 0, 2) : c == 1 ? WF_MIX(yz, xy, 0, 2, 1, 3) : WF_MIX(yz, rows[2], 1, 3, 0, 3);
+        return c == 0   ? WF_MIX(rows[0], xy, 0, 3, 0, 2)
+               : c == 1 ? WF_MIX(yz, xy, 0, 2, 1, 3)
+                        : WF_MIX(yz, rows[2], 1, 3, 0, 3);
     }
     if (stride == 4)
         WF_UNROLLED (k, 2) {

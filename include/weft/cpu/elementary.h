@@ -1,5 +1,5 @@
-// The commonest functions of floats, inline: a call to SLEEF makes its caller spill every vector, and cannot overlap with
-// another. Each is within 3 ulp, and gives a lane the same bits whatever its neighbours hold.
+// The commonest functions of floats, inline: a call to SLEEF makes its caller spill every vector, and cannot overlap
+// with another. Each is within 3 ulp, and gives a lane the same bits whatever its neighbours hold.
 //
 // The polynomials are minimax fits for the least relative error of the result, with the lowest power first.
 #ifndef WEFT_CPU_ELEMENTARY_H
@@ -36,14 +36,16 @@ WF_INLINE wf_f32v wf_reduced_expm1(wf_f32v a, wf_i32v *exponent)
     wf_f32v rest = wf_times_plus(whole, 0x1.05c61p-29f, wf_times_plus(whole, -0x1.62e43p-1f, a));
     *exponent = (wf_i32v)((wf_u32v)rounded - (wf_u32v)wf_splat_f32v(WF_ROUNDER));
     return wf_fma_f32v(rest * rest,
-                       WF_POLYNOMIAL(rest, 0.49999997f, 0.166665465f, 0.0416674353f, 0.00836625881f, 0.00138706458f), rest);
+                       WF_POLYNOMIAL(rest, 0.49999997f, 0.166665465f, 0.0416674353f, 0.00836625881f, 0.00138706458f),
+                       rest);
 }
 
 // The processor's minimum and maximum pass on a NaN in their second operand. Two factors reach the subnormal numbers.
 WF_INLINE wf_f32v wf_exp_f32v(wf_f32v a)
 {
     wf_i32v exponent;
-    wf_f32v excess = wf_reduced_expm1(WF_X86(min_ps)(wf_splat_f32v(89), WF_X86(max_ps)(wf_splat_f32v(-105), a)), &exponent);
+    wf_f32v excess =
+        wf_reduced_expm1(WF_X86(min_ps)(wf_splat_f32v(89), WF_X86(max_ps)(wf_splat_f32v(-105), a)), &exponent);
     wf_f32v half = wf_power_of_two(exponent >> 1);
     return wf_fma_f32v(excess, half, half) * wf_power_of_two(exponent - (exponent >> 1));
 }
@@ -76,7 +78,8 @@ WF_INLINE wf_sincos_f32v wf_sincos_of_f32v(wf_f32v a)
     wf_f32v quarters = rounded - WF_ROUNDER, rest = wf_times_plus(quarters, -0x1.921fb6p0f, size);
     rest = wf_times_plus(quarters, 0x1.ee59dap-50f, wf_times_plus(quarters, 0x1.777a5cp-25f, rest));
     wf_f32v square = rest * rest;
-    wf_f32v sine = wf_fma_f32v(rest * square, WF_POLYNOMIAL(square, -0.166666538f, 0.00833210628f, -0.000195078464f), rest);
+    wf_f32v sine =
+        wf_fma_f32v(rest * square, WF_POLYNOMIAL(square, -0.166666538f, 0.00833210628f, -0.000195078464f), rest);
     wf_f32v cosine = WF_POLYNOMIAL(square, 1, -0.5f, 0.0416666456f, -0.00138873048f, 2.44314215e-05f);
     wf_u32v odd = (wf_u32v)rounded << 31, half_turn = (wf_u32v)rounded << 30, sign = wf_splat_u32v(1U << 31U);
     wf_boolv is_odd = wf_lt_i32v((wf_i32v)odd, wf_splat_i32v(0)), is_large = wf_gt_f32v(size, wf_splat_f32v(32768));

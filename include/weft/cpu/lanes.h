@@ -75,7 +75,8 @@ WF_INLINE bool wf_outside(int64_t index, int64_t extent)
 WF_INLINE wf_boolv wf_outside_i32v(wf_i32v index, int64_t extent)
 {
     const int64_t most = (int64_t)INT32_MAX + 1;
-    return wf_ge_u32v((wf_u32v)index, wf_splat_u32v((uint32_t)(most - wf_not_negative(most - wf_not_negative(extent)))));
+    return wf_ge_u32v((wf_u32v)index,
+                      wf_splat_u32v((uint32_t)(most - wf_not_negative(most - wf_not_negative(extent)))));
 }
 
 WF_INLINE wf_boolv wf_outside_i64v(wf_i64v index, int64_t extent)
@@ -88,7 +89,8 @@ typedef struct wf_span {
     int64_t begin, end;
 } wf_span;
 
-// Keeps the threads in which a number lies from `least` to `most`. It is `value` in thread `first`, and goes up by `step`.
+// Keeps the threads in which a number lies from `least` to `most`. It is `value` in thread `first`, and goes up by
+// `step`.
 WF_INLINE void wf_confine(wf_span *span, int64_t first, int64_t value, int64_t step, int64_t least, int64_t most)
 {
     int64_t behind = step < 0 ? value - most : least - value, ahead = step < 0 ? value - least : most - value;

@@ -86,7 +86,8 @@ WF_INLINE wf_i32v wf_value_register(const wf_i32v *run, int words, int count, in
 #endif
     if (words == 1 && stride == 4 && count > 1) {
         wf_i32v pairs = WF_IOTA / 2 * 4 + WF_IOTA % 2 + index / 2 * 2;
-        return wf_permute(wf_permute(run[0], run[1], pairs), wf_permute(run[2], run[3], pairs), 2 * WF_IOTA + index % 2);
+        return wf_permute(wf_permute(run[0], run[1], pairs), wf_permute(run[2], run[3], pairs),
+                          2 * WF_IOTA + index % 2);
     }
     return wf_pick(&run[index % words ? stride : 0], stride,
                    (WF_IOTA / words * stride + index / words) * words + WF_IOTA % words);
@@ -147,7 +148,8 @@ WF_INLINE void wf_write_run(const void *values, char *address, const char *sourc
     }
 }
 
-// Adds to a run of whole elements. If the worker `owns` those of the idle lanes too, they get a zero in place of a mask.
+// Adds to a run of whole elements. If the worker `owns` those of the idle lanes too, they get a zero in place of a
+// mask.
 WF_INLINE void wf_add_run(const void *values, char *address, const char *source, wf_boolv mask, bool owns,
                           wf_scalar scalar, int count)
 {
@@ -160,7 +162,8 @@ WF_INLINE void wf_add_run(const void *values, char *address, const char *source,
         if (!WF_MASKS_ARE_FREE)
             terms[r] = wf_select_i32v(wf_run_mask(mask, words, 1, 1, r % words), terms[r], zeros);
     }
-    wf_write_run(terms, address, source, true, !WF_MASKS_ARE_FREE && owns ? wf_splat_boolv(true) : mask, scalar, count, count);
+    wf_write_run(terms, address, source, true, !WF_MASKS_ARE_FREE && owns ? wf_splat_boolv(true) : mask, scalar, count,
+                 count);
 }
 
 // Stores up to 16 bytes of a row, plus those at `source` if it `adds`. It goes in pieces that touch nothing else, and

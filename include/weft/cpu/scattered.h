@@ -58,7 +58,8 @@ WF_INLINE void wf_gather_chunk(wf_i32v *words, const char *base, wf_offsets offs
         words[c] = four[c];
 }
 
-WF_INLINE void wf_gather(void *values, const char *base, wf_offsets offsets, wf_scalar scalar, int count, bool has_slack)
+WF_INLINE void wf_gather(void *values, const char *base, wf_offsets offsets, wf_scalar scalar, int count,
+                         bool has_slack)
 {
     if (wf_words(scalar) == 1) {
         WF_UNROLLED (chunk, (count + 3) / 4)
@@ -164,8 +165,8 @@ WF_INLINE void wf_scatter(const void *values, char *base, const char *source, bo
     WF_UNROLLED (chunk, (count * words + 3) / 4) {
         int stride = wf_chunk_stride(words, count, chunk);
         WF_UNROLLED (r, stride * words)
-            rows[4 * chunk + r] =
-                wf_run_register((const wf_i32v *)values + 4 * (ptrdiff_t)chunk, words, wf_chunk_count(words, count, chunk), stride, r);
+            rows[4 * chunk + r] = wf_run_register((const wf_i32v *)values + 4 * (ptrdiff_t)chunk, words,
+                                                  wf_chunk_count(words, count, chunk), stride, r);
     }
     if (lanes == (1U << WF_LANES) - 1)
         wf_scatter_all(rows, base, source, adds, offsets, scalar, count);

@@ -153,6 +153,8 @@ static void try_tight_budget(trial *self)
     compare_values(self);
     restore_arrays(&self->session);
     wf_replay(self->session.tape);
+    if (self->program->takes_slots) // in another order than before, perhaps
+        find_gradients(self, gradients);
     spoil_arrays(&self->session);
     expect_same_gradients(self, "under a tight budget, after a replay and overwrites");
 }
