@@ -180,12 +180,13 @@ static bool counts_trips(const cuda_emitter *self, const ir_instruction *instruc
     return instruction && instruction->opcode == IR_LOOP && !self->text.guards && self->kernel->frame_words;
 }
 
-// Unrolling lets the loads of several trips wait together, when a GPU has few threads to hide them behind.
+// Unrolling lets the loads of several trips wait together, when a GPU has few threads to hide them behind. A
+// push may stop the thread, which keeps the next trip's loads behind it.
 static const char *unrolled_head(const emitter *text, const ir_instruction *loop)
 {
     int length = 0;
     IR_WALK_WITHIN (instruction, loop)
-        if (instruction->blocks[0] || ++length > MAX_UNROLLED_LENGTH)
+        if (instruction->blocks[0] || instruction->opcode == IR_PUSH || ++length > MAX_UNROLLED_LENGTH)
             return NULL;
     for (int k = 0; k < loop->results.count; k++) {
         const ir_value *bound = bound_of(loop, k);
