@@ -331,14 +331,14 @@ wf_status weft_differentiate(const char *function, wf_tape *tape, const wf_seed 
     return context->status;
 }
 
-wf_status weft_check_real(const char *function, const char *name, const wf_tape *tape, const wf_array *output)
+wf_status weft_check_real(const char *function, const char *name, const wf_tape *tape, const wf_array *array)
 {
-    if (!output || output->context != tape->context)
+    if (!array || array->context != tape->context)
         return weft_fail(tape->context, WF_ERROR_ARGUMENT, "%s: %s %s", function, name,
-                         output ? "belongs to another context" : "is NULL");
-    if (!output->is_real)
+                         array ? "belongs to another context" : "is NULL");
+    if (!array->is_real)
         return weft_fail(tape->context, WF_ERROR_ARGUMENT, "%s: %s is of %s, which has no floating-point part",
-                         function, name, output->layout.dtype->name);
+                         function, name, array->layout.dtype->name);
     return WF_OK;
 }
 

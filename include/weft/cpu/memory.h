@@ -157,13 +157,10 @@ WF_INLINE void wf_add_run(const void *values, char *address, const char *source,
     wf_i32v terms[8], zeros = scalar == WF_SCALAR_F32   ? (wf_i32v)wf_splat_f32v(-0.0f)
                               : scalar == WF_SCALAR_F64 ? (wf_i32v)wf_splat_f64h(-0.0)
                                                         : (wf_i32v){0};
-    WF_UNROLLED (r, count * words) {
-        terms[r] = ((const wf_i32v *)values)[r];
-        if (!WF_MASKS_ARE_FREE)
-            terms[r] = wf_select_i32v(wf_run_mask(mask, words, 1, 1, r % words), terms[r], zeros);
-    }
-    wf_write_run(terms, address, source, true, !WF_MASKS_ARE_FREE && owns ? wf_splat_boolv(true) : mask, scalar, count,
-                 count);
+    WF_UNROLLED (r, count * words)
+        terms[r] = wf_select_i32v(wf_run_mask(mask, words, 1, 1, r % words), ((const wf_i32v *)values)[r], zeros);
+    wf_write_run(WF_MASKS_ARE_FREE ? values : terms, address, source, true,
+                 !WF_MASKS_ARE_FREE && owns ? wf_splat_boolv(true) : mask, scalar, count, count);
 }
 
 // Stores up to 16 bytes of a row, plus those at `source` if it `adds`. It goes in pieces that touch nothing else, and
