@@ -37,3 +37,4 @@ else()
   weft_register_test(proof_random "proof_random;0;6;100")
   weft_register_test(proof_random.tangents "proof_random;--tangents;12;1;40;${WEFT_CLANG};-O0")
 endif()
+set_tests_properties(proof_random PROPERTIES COST 100) # the longest, so it starts first
