@@ -36,10 +36,12 @@ DLManagedTensor *wf_to_dlpack(wf_array *array)
     wf_context *context = array->context;
     const struct layout *layout = &array->layout;
     wf_scalar scalar = weft_dtype_scalar(layout->dtype);
-    if (scalar == WF_SCALAR_COUNT)
+    if (scalar == WF_SCALAR_COUNT) {
         weft_report(context, WF_ERROR_ARGUMENT,
                     "wf_to_dlpack: %s mixes types of scalar: take its members with wf_field", layout->dtype->name);
-    struct offer *offer = context->status == WF_OK ? weft_lease_begin("wf_to_dlpack", array, sizeof *offer) : NULL;
+        return NULL;
+    }
+    struct offer *offer = weft_lease_begin("wf_to_dlpack", array, sizeof *offer);
     if (!offer)
         return NULL;
     for (int a = 0; a < layout->rank; a++) {

@@ -166,7 +166,9 @@ wf_status wf_mpi_join(wf_context *context, MPI_Comm communicator)
 
 wf_status wf_mpi_recover(wf_context *context)
 {
-    if (context && context->peers) {
+    if (!context)
+        return WF_ERROR_ARGUMENT;
+    if (context->peers) {
         wf_sync(context);
         weft_mpi_part(group_of(context), TAG_RECOVERING);
         wf_clear_error(context);

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <time.h>
 
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): requests outlast the calls that begin them, and MPI_Test ends some
+
 // A longer wait sleeps between its looks, and leaves the core to ranks that have work.
 #define EAGER_LOOKS 2000
 #define NAP_NANOSECONDS 20000
@@ -117,7 +119,6 @@ static void free_delivered(struct group *group)
 wf_status weft_parcel_post(struct group *group, struct parcel *parcel, int rank, enum tag tag)
 {
     wf_context *context = group->context;
-    // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): free_delivered completes the request
     if (context->status != WF_OK ||
         weft_mpi_check(context, MPI_Isend(parcel->bytes, (int)(parcel->size / UNIT), group->unit, rank, (int)tag,
                                           group->communicator, &parcel->request)) != WF_OK) {
@@ -127,7 +128,6 @@ wf_status weft_parcel_post(struct group *group, struct parcel *parcel, int rank,
     *(group->first_sent ? &group->last_sent->next : &group->first_sent) = parcel;
     group->last_sent = parcel;
     free_delivered(group);
-    // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
     return context->status;
 }
 
@@ -209,8 +209,7 @@ void weft_mpi_part(struct group *group, enum tag tag)
         group->is_closed |= last == TAG_LEAVING;
     }
     for (int k = 0; k < group->signal_count; k++)
-        MPI_Wait(&group->signals[k],
-                 MPI_STATUS_IGNORE); // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): signal_all began it
+        MPI_Wait(&group->signals[k], MPI_STATUS_IGNORE);
     for (int64_t looks = 0; group->first_sent; rest(looks++))
         free_delivered(group);
     group->signal_count = 0;
@@ -218,3 +217,5 @@ void weft_mpi_part(struct group *group, enum tag tag)
     group->has_heard = false;
     group->is_broken = group->is_closed;
 }
+
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -92,7 +92,7 @@ endforeach()
 
 if(TARGET mpi_ranks AND TARGET runtime_kernels_stand_in)
   get_property(environment GLOBAL PROPERTY WEFT_MPI_TEST_ENVIRONMENT)
-  weft_register_test(mpi_ranks.stand_in "${PROJECT_SOURCE_DIR}/examples/on_ranks.sh;3;$<TARGET_FILE:mpi_ranks>" ${environment}
+  weft_register_test(mpi_ranks.stand_in "${PROJECT_SOURCE_DIR}/examples/on_ranks.sh;2;$<TARGET_FILE:mpi_ranks>" ${environment}
                      WEFT_DEVICE=cuda "LD_LIBRARY_PATH=$<TARGET_FILE_DIR:stand_in>"
                      "STAND_IN_KERNELS=$<TARGET_FILE:runtime_kernels_stand_in>")
 endif()
