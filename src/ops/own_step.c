@@ -106,7 +106,7 @@ static wf_status dual(wf_context *context, const struct step *step, wf_array *co
             context, WF_ERROR_TAPE,
             "%s: the step has no dual. It needs one unless it is_repeatable, and no tangent passes through it",
             step->name);
-    wf_array *arrays[2 * WF_MAX_ARRAYS];
+    wf_array *arrays[2 * WF_MAX_ARRAYS] = {0};
     int count = step->operand_count;
     for (int k = 0; k < step->operand_count; k++) {
         arrays[k] = values[k];
