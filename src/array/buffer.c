@@ -60,12 +60,11 @@ void weft_buffer_retire(wf_context *context, struct buffer *buffer)
 
 static void drop_patches(wf_context *context, struct buffer *buffer)
 {
-    if (buffer->pins > 0 || !buffer->is_retired)
+    const struct patch *patches = (const struct patch *)buffer->patches.bytes;
+    if (patches && (buffer->pins > 0 || !buffer->is_retired))
         weft_buffer_seek(buffer, buffer_version(buffer));
-    for (size_t k = 0; context->remote && k < buffer_version(buffer); k++) {
-        struct remote_patch *patch = ((const struct patch *)buffer->patches.bytes)[k].remote;
-        patch->destroy(patch);
-    }
+    for (size_t k = 0; patches && context->remote && k < buffer_version(buffer); k++)
+        patches[k].remote->destroy(patches[k].remote);
     vector_clear(context, &buffer->patches);
     vector_clear(context, &buffer->saved);
     buffer->saved.size = 0;

@@ -79,8 +79,9 @@ static void submit_dual(const struct dual *self, struct step *step, struct pair 
     const struct captured_operator *operation = &self->solve->operation;
     wf_context *context = operation->tape->context;
     wf_array *values[WF_MAX_ARRAYS], *tangents[WF_MAX_ARRAYS];
+    int count = step->operand_count;
     bool is_active = spread_activity(operation, step, pairs);
-    for (int k = 0; k < step->operand_count; k++) {
+    for (int k = 0; k < count; k++) {
         wf_array *array = step->operands[k].array;
         int index = cell_of(operation, array);
         values[k] = view_in(pairs[index].values, cell_at(operation, index), array);
@@ -89,7 +90,7 @@ static void submit_dual(const struct dual *self, struct step *step, struct pair 
     }
     if (context->status == WF_OK)
         step->type->dual(context, step, values, is_active ? tangents : NULL);
-    for (int k = 0; k < step->operand_count; k++) {
+    for (int k = 0; k < count; k++) {
         wf_release(values[k]);
         wf_release(tangents[k]);
     }

@@ -110,7 +110,7 @@ static void give_gradients(wf_context *context, struct solver *solver, const str
         wf_array *negative = solve->is_linear && part ? weft_stand_in(solve->step.name, part, false) : NULL;
         if (negative)
             wf_axpy(negative, -1, part);
-        if (context->status == WF_OK)
+        if (part && context->status == WF_OK)
             give(context, &solve->step, call, cell->operand, negative ? negative : part);
         wf_release(negative);
     }
