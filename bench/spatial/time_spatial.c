@@ -15,11 +15,11 @@ static wf_array *load(wf_context *context, const char *folder, const char *name,
     return wf_load_npy(context, dtype, path);
 }
 
-static double sum_of(wf_context *context, wf_array *result)
+static double sum_of(wf_context *context, wf_array *values)
 {
     double sum = 0;
     wf_array *total = wf_zeros(context, WF_F64, WF_SHAPE(1));
-    wf_sum(total, result, WF_ALL_AXES);
+    wf_sum(total, values, WF_ALL_AXES);
     wf_read(total, &sum, sizeof sum);
     return sum;
 }

@@ -67,9 +67,10 @@ static int check_found(wf_array *counts, int n, int skipped, int most)
     return total;
 }
 
-#define EACH_INPUT(n, layout)                                    \
-    for (enum layout layout = 0; (layout) < LAYOUTS; (layout)++) \
-        for (int size = 0, n = 0; size < COUNT(sizes) && (n = sizes[size], n < MOST || (layout) == SPREAD); size++)
+#define EACH_INPUT(n, layout)                                                                                     \
+    for (enum layout layout = 0; (layout) < LAYOUTS; (layout)++)                                                  \
+        for (int size = 0, (n) = 0; size < COUNT(sizes) && ((n) = sizes[size], (n) < MOST || (layout) == SPREAD); \
+             size++)
 
 static wf_vec3 points[3 * MOST], uppers[MOST], first[QUERIES], second[QUERIES];
 
@@ -217,10 +218,11 @@ static int check_faces(wf_array *mesh, wf_array *vertices, int n, enum layout la
     second[2] = (wf_vec3){0};
     wf_write(origins, first, sizeof first);
     wf_write(directions, second, sizeof second);
-    wf_array *numbers = wf_zeros(ctx, WF_I32, WF_SHAPE(QUERIES)), *places = wf_zeros(ctx, WF_VEC4, WF_SHAPE(QUERIES));
-    find_faces(ctx, WF_SHAPE(QUERIES), mesh, vertices, origins, directions, is_ray, limit, numbers, places);
-    wf_read(numbers, face, sizeof face);
-    assert_ok(wf_read(places, found, sizeof found));
+    wf_array *faces_found = wf_zeros(ctx, WF_I32, WF_SHAPE(QUERIES)),
+             *points_found = wf_zeros(ctx, WF_VEC4, WF_SHAPE(QUERIES));
+    find_faces(ctx, WF_SHAPE(QUERIES), mesh, vertices, origins, directions, is_ray, limit, faces_found, points_found);
+    wf_read(faces_found, face, sizeof face);
+    assert_ok(wf_read(points_found, found, sizeof found));
     for (int q = 0; q < QUERIES; q++)
         total += check_face(n, q, is_ray, limit, unit_of(layout), face[q], found[q]);
     return total;
@@ -269,12 +271,12 @@ TEST(no_ray_slips_through_an_edge_or_a_vertex)
         origins[r] = (wf_vec3){(a.x + b.x) / 2 - d.x, (a.y + b.y) / 2 - d.y, (a.z + b.z) / 2 - d.z};
     }
     wf_array *vertices = wf_from_host(ctx, WF_VEC3, WF_SHAPE(SIDE * SIDE), points);
-    wf_array *numbers = wf_zeros(ctx, WF_I32, WF_SHAPE(RAYS));
+    wf_array *faces_found = wf_zeros(ctx, WF_I32, WF_SHAPE(RAYS));
     find_faces(ctx, WF_SHAPE(RAYS), wf_mesh_create(vertices, sheet_faces(SIDE)), vertices,
                wf_from_host(ctx, WF_VEC3, WF_SHAPE(RAYS), origins),
-               wf_from_host(ctx, WF_VEC3, WF_SHAPE(RAYS), directions), true, 2, numbers,
+               wf_from_host(ctx, WF_VEC3, WF_SHAPE(RAYS), directions), true, 2, faces_found,
                wf_zeros(ctx, WF_VEC4, WF_SHAPE(RAYS)));
-    assert_ok(wf_read(numbers, face, sizeof face));
+    assert_ok(wf_read(faces_found, face, sizeof face));
     for (int r = 0; r < RAYS; r++)
         assert_true(face[r] >= 0);
 }
