@@ -52,7 +52,7 @@ static void derive_all(compiled_kernel *compiled, const ir_function *primal, con
     const ir_kernel *kernel = compiled->kernel;
     find_traits(compiled, primal);
     compiled->forward = after("forward", dump, derive_forward(primal));
-    compiled->reach = derive_reach(compiled->forward);
+    compiled->reach = derive_reach(primal); // a custom adjoint may use loads that the launch does not
     remove_dead_code(compiled->reach);
     after("reach", dump, compiled->reach);
 

@@ -16,7 +16,7 @@ uint64_t *find_guards(const compiled_kernel *compiled, const ir_function *derive
 // A function of the launch's arguments and grid, in which IR_THREAD is the last thread on its axis. It yields the cost
 // of a thread as F64; then, for each axis of each array, the declared extent, the read range and the write range, all
 // as I64. A range is its four steps, its low and its high.
-ir_function *derive_reach(const ir_function *forward);
+ir_function *derive_reach(const ir_function *primal);
 
 enum { RANGE_LENGTH = WF_MAX_RANK + 2 };
 

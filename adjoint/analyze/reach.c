@@ -270,9 +270,9 @@ static ir_value *cost_of(reacher *self, const ir_block *block)
     return apply(self, OP_ADD, nested, number(self, plain));
 }
 
-static void copy_invariants(reacher *self, const ir_function *forward)
+static void copy_invariants(reacher *self, const ir_function *primal)
 {
-    IR_WALK (instruction, forward) {
+    IR_WALK (instruction, primal) {
         bool copies = instruction->opcode == IR_ARGUMENT || instruction->opcode == IR_PRIMITIVE;
         for (int k = 0; copies && k < instruction->operands.count; k++)
             copies =
@@ -317,20 +317,20 @@ static void note_access(reacher *self, axis_reach *axes, const ir_instruction *a
     }
 }
 
-ir_function *derive_reach(const ir_function *forward)
+ir_function *derive_reach(const ir_function *primal)
 {
-    ir_kernel *kernel = forward->kernel;
-    reacher self = {.copier = ir_begin_copy(forward, NULL),
-                    .spans = ARENA_NEW(kernel->arena, span *, forward->value_count),
-                    .is_invariant = ARENA_NEW(kernel->arena, bool, forward->value_count)};
+    ir_kernel *kernel = primal->kernel;
+    reacher self = {.copier = ir_begin_copy(primal, NULL),
+                    .spans = ARENA_NEW(kernel->arena, span *, primal->value_count),
+                    .is_invariant = ARENA_NEW(kernel->arena, bool, primal->value_count)};
     ir_builder *builder = &self.copier.builder;
     self.zero = number(&self, 0);
     self.one = number(&self, 1);
     self.yes = ir_integer(builder, WF_SCALAR_BOOL, 1);
-    copy_invariants(&self, forward);
+    copy_invariants(&self, primal);
 
     axis_reach *axes = ARENA_NEW(kernel->arena, axis_reach, WF_MAX_RANK * kernel->arrays.count);
-    IR_WALK (instruction, forward) {
+    IR_WALK (instruction, primal) {
         if (!instruction->memory || instruction->memory->space != IR_ARRAY)
             continue;
         axis_reach *array = axes + WF_MAX_RANK * (ptrdiff_t)instruction->memory->array;
@@ -342,7 +342,7 @@ ir_function *derive_reach(const ir_function *forward)
         else if (instruction->opcode == IR_DECLARE)
             array[instruction->axis].declared = ir_mapped(&self.copier, instruction->operands.items[0]);
     }
-    LIST_ADD(kernel->arena, builder->block->yields, cost_of(&self, forward->body));
+    LIST_ADD(kernel->arena, builder->block->yields, cost_of(&self, primal->body));
     for (int k = 0; k < kernel->arrays.count; k++) {
         for (int axis = 0; axis < kernel->arrays.items[k]->rank; axis++) {
             const axis_reach *found = &axes[WF_MAX_RANK * k + axis];

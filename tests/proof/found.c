@@ -1,4 +1,4 @@
-// Faults that the random programs found, each shrunk to a few lines.
+// Faults that were found, most by the random programs, each shrunk to a few lines.
 #include "fixture.h"
 #include "found.wf.h"
 
@@ -31,11 +31,24 @@ TEST(merging_sums_leaves_a_negative_zero_between_them_alone)
     }
 }
 
+TEST(what_only_a_custom_adjoint_reads_is_saved)
+{
+    wf_array *x = marked(DOUBLES(2, 5)), *limits = filled(WF_SHAPE(4000), 3), *y = zeros(2);
+    wf_tape *tape = wf_tape_begin(ctx, NULL);
+    clip_gradient(ctx, WF_SHAPE(2), x, limits, y);
+    wf_fill_scalar(wf_slice(limits, 0, 1000, 1002, 1), 7);
+    wf_array *loss = sum_of(y);
+    wf_tape_end(tape);
+    wf_backward(tape, loss);
+    assert_values(wf_grad(x), 3, 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_CONTEXT(a_gradient_passes_through_scratch_that_nothing_later_reads),
         IN_CONTEXT(merging_sums_leaves_a_negative_zero_between_them_alone),
+        IN_CONTEXT(what_only_a_custom_adjoint_reads_is_saved),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
