@@ -33,8 +33,8 @@ TEST(a_failed_launch_reaches_all_ranks)
     gather(ctx, WF_SHAPE(1), x, INTS(rank == last ? 99 : 0), zeros(1));
     wf_array *loss = total_of(dot_of(x, x));
     wf_tape_end(tape);
-    wf_status status = wf_backward(tape, loss);
-    assert_int_equal(status, rank == last ? WF_ERROR_KERNEL : WF_ERROR_RANK);
+    assert_int_not_equal(wf_backward(tape, loss), WF_OK); // a slow rank may have heard before it had a tape
+    assert_int_equal(wf_sync(ctx), rank == last ? WF_ERROR_KERNEL : WF_ERROR_RANK);
     assert_non_null(strstr(wf_error(ctx), "99"));
     wf_clear_error(ctx);
     wf_mpi_send(ctx, x, next);
