@@ -1,9 +1,20 @@
 # weft_add_test(name SOURCES file... [KERNELS file.wf.c...] [LIBRARIES library...] [EACH_ISA])
 #
-# Builds the CMocka program `name` and makes it a test. EACH_ISA compiles its kernels for every instruction set and
-# makes one test, `name.set`, for each. Headers that tests share are in support/.
+# Builds the CMocka program `name` and makes it a test. EACH_ISA makes one test, `name.set`, for each instruction
+# set. Headers that tests share are in support/.
 find_library(WEFT_CMOCKA_LIBRARY cmocka REQUIRED)
 find_path(WEFT_CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
+
+# Kernels are compiled only for the sets that a test will run: each that this CPU has, or else just its best.
+foreach(set IN LISTS WEFT_RUNNABLE_SETS)
+  if(set IN_LIST WEFT_TESTED_SETS)
+    list(APPEND WEFT_EACH_SET ${set})
+  endif()
+  if(set IN_LIST WEFT_INSTRUCTION_SETS)
+    set(best_set ${set})
+  endif()
+endforeach()
+set(WEFT_INSTRUCTION_SETS ${best_set})
 
 # Tests run side by side and ask for more threads than there are cores, so idle threads must not spin.
 function(weft_register_test test program)
@@ -19,7 +30,7 @@ function(weft_add_test name)
   target_link_libraries(${name} PRIVATE ${test_LIBRARIES} $<TARGET_NAME_IF_EXISTS:Weft::weft> "${WEFT_CMOCKA_LIBRARY}" m)
 
   if(test_KERNELS AND test_EACH_ISA)
-    weft_add_kernels(${name} ${test_KERNELS} INSTRUCTION_SETS ${WEFT_TESTED_SETS})
+    weft_add_kernels(${name} ${test_KERNELS} INSTRUCTION_SETS ${WEFT_EACH_SET})
   elseif(test_KERNELS)
     weft_add_kernels(${name} ${test_KERNELS})
   endif()

@@ -13,7 +13,7 @@ case ${1:-} in
 test)
     failures=0
     folder=$(mktemp -d)
-    tar -xzf tests.tar.gz -C "$folder" || exit
+    tar -xJf tests.tar.xz -C "$folder" || exit
     for test in "$folder"/*; do
         if output=$("${@:2}" "$test" 2>&1); then
             echo "passed ${test##*/}"
