@@ -5,6 +5,9 @@
 // A worker is worth starting for about this many vector operations.
 #define LAUNCH_GRAIN 16000.0
 
+// And for this many times more if it must also meet the others halfway, and hand rows of sums back and forth.
+#define PHASED_GRAINS 3.0
+
 // An adjoint repeats the forward work, and does about twice as much again.
 #define ADJOINT_COST 3.0
 
@@ -67,6 +70,14 @@ static int64_t share_sums(struct plan *plan, const struct launch_call *call, con
     return bytes;
 }
 
+// Settles how the sums are shared, and weighs that against each worker's share of the work.
+static bool is_overhead_too_high(struct plan *plan, const struct launch_call *call, const wf_reach *reach, double share)
+{
+    int64_t copied = share_sums(plan, call, reach);
+    return (double)copied > share * COPIED_BYTES_PER_OPERATION ||
+           (plan->is_phased && share < PHASED_GRAINS * LAUNCH_GRAIN);
+}
+
 struct plan weft_cpu_plan(const wf_context *context, const struct launch_call *call, int width, wf_reach *reach)
 {
     const struct launch *launch = call->launch;
@@ -80,8 +91,7 @@ struct plan weft_cpu_plan(const wf_context *context, const struct launch_call *c
         plan.workers = work >= context->threads * LAUNCH_GRAIN ? context->threads : (int)(work / LAUNCH_GRAIN);
     launch->kernel->describe(launch->values, launch->grid, reach);
     choose_axis(&plan, launch, width);
-    while ((double)share_sums(&plan, call, reach) > work / plan.workers * COPIED_BYTES_PER_OPERATION &&
-           plan.workers > 1)
+    while (is_overhead_too_high(&plan, call, reach, work / plan.workers) && plan.workers > 1)
         plan.workers = (plan.workers + 1) / 2;
     return plan;
 }
