@@ -1,6 +1,6 @@
 add_library(runtime_kernels STATIC fixture.c)
 target_include_directories(runtime_kernels PUBLIC . ../support "${WEFT_CMOCKA_INCLUDE_DIR}")
-weft_add_kernels(runtime_kernels kernels.wf.c)
+weft_add_kernels(runtime_kernels kernels.wf.c INSTRUCTION_SETS baseline ${WEFT_INSTRUCTION_SETS}) # for EACH_ISA too
 
 foreach(name arrays budget contexts errors files gradients launches memory random_programs replay saving wrapped)
   weft_add_test(runtime_${name} SOURCES ${name}.c LIBRARIES runtime_kernels)

@@ -82,10 +82,24 @@ static int64_t copy_spaced(int64_t size, struct spaced target, struct spaced sou
     return done;
 }
 #else
+// With a constant step, the compiler turns this into whole loads and shuffles.
+ALWAYS_INLINE int64_t pack_words(char *restrict target, const char *restrict source, int64_t step, int64_t count)
+{
+    typedef uint32_t word __attribute__((aligned(1)));
+    for (int64_t i = 0; i < count; i++)
+        ((word *)target)[i] = ((const word *)source)[i * step];
+    return count;
+}
+
+// Takes one component of vectors, or every second to fourth word.
 static int64_t copy_spaced(int64_t size, struct spaced target, struct spaced source, int64_t count)
 {
-    (void)size, (void)target, (void)source, (void)count;
-    return 0;
+    if (size != 4 || target.stride != size)
+        return 0;
+    return source.stride == 8    ? pack_words(target.bytes, source.bytes, 2, count)
+           : source.stride == 12 ? pack_words(target.bytes, source.bytes, 3, count)
+           : source.stride == 16 ? pack_words(target.bytes, source.bytes, 4, count)
+                                 : 0;
 }
 #endif
 
