@@ -157,7 +157,7 @@ static struct box fit(const struct tree *tree, int32_t first, int32_t width)
 
 static void fit_all(const struct tree *tree)
 {
-    tree->elements[0] = (wf_bvh){.corners = {tree->count ? tree->width : 0}, .item = tree->count};
+    tree->elements[0] = (wf_bvh){.corners = {tree->count ? tree->width : 0, 0, 0}, .item = tree->count};
     if (tree->count)
         set_children(&tree->elements[tree->count], fit(tree, 0, tree->width), EMPTY_BOX);
 }
@@ -172,7 +172,8 @@ static wf_vec3i corners_of(const struct tree *tree, int32_t item)
 static void choose_leaves(const struct tree *tree, const struct arrangement *arrangement)
 {
 #pragma omp taskloop grainsize(4 * LEAVES_WORTH_A_TASK)
-    for (int32_t item = 0; item < tree->count; item++) {
+    for (size_t k = 0; k < (size_t)tree->count; k++) { // Clang warns of a signed counter in a task loop
+        int32_t item = (int32_t)k;
         struct box box = item_box(tree, item, corners_of(tree, item));
         quad centre = box.lower * 0.25f + box.upper * 0.25f; // halved, so that no spread overflows
         for (int axis = 0; axis < 3; axis++)
@@ -180,7 +181,7 @@ static void choose_leaves(const struct tree *tree, const struct arrangement *arr
     }
     weft_arrange(arrangement, tree->width);
 #pragma omp taskloop grainsize(4 * LEAVES_WORTH_A_TASK)
-    for (int32_t k = 0; k < tree->count; k++) {
+    for (size_t k = 0; k < (size_t)tree->count; k++) {
         int32_t item = tree->elements[k + 1].item = arrangement->sorted[0][k];
         tree->elements[k + 1].corners = corners_of(tree, item);
     }

@@ -189,7 +189,7 @@ TEST(a_thread_that_strays_to_another_counter_is_an_error)
 TEST(structs_have_tangents_and_nothing_prints_again)
 {
     wf_array *bodies =
-        marked(wf_from_host(ctx, WF_DTYPE(body), WF_SHAPE(1), &(body){.id = 7, .mass = 2, .place = {0, 3}}));
+        marked(wf_from_host(ctx, WF_DTYPE(body), WF_SHAPE(1), &(body){.id = 7, .mass = 2, .place = {0, 3, 0}}));
     wf_array *loss = zeros(1);
     capture printed = begin_capture();
     wf_tape *tape = RECORD(inertia(ctx, WF_SHAPE(1), bodies, loss));
