@@ -1,6 +1,6 @@
 // Times fills, copies and an elementwise adjoint on a GPU, beside the driver's own copy within device memory.
+#include "../src/core/clock.h"
 #include "bandwidth.wf.h"
-#include "clock.h"
 
 #include <driver.h>
 #include <stdio.h>
@@ -55,10 +55,10 @@ static double measure(const char *name, void (*work)(void), double words, double
 {
     work();
     work();
-    double start = now();
+    double start = seconds_now();
     for (int k = 0; k < REPEATS; k++)
         work();
-    double rate = words * COUNT * sizeof(float) * REPEATS / (now() - start);
+    double rate = words * COUNT * sizeof(float) * REPEATS / (seconds_now() - start);
     printf("%-22s %6.0f GB/s %5.0f%%\n", name, rate / 1e9, 100 * rate / (ceiling > 0 ? ceiling : rate));
     return rate;
 }

@@ -1,5 +1,5 @@
 // Times the loss and the gradients of one workload under a memory budget, and prints one line of JSON.
-#include "clock.h"
+#include "../src/core/clock.h"
 #include "scene.h"
 
 #include <stdio.h>
@@ -30,14 +30,14 @@ int main(int argc, char **argv)
     long resident = peak_resident_bytes();
     wf_tape_statistics stats = {0};
     double best = 0;
-    for (double end = now() + SECONDS; now() < end && wf_sync(ctx) == WF_OK;) {
-        double start = now();
+    for (double end = seconds_now() + SECONDS; seconds_now() < end && wf_sync(ctx) == WF_OK;) {
+        double start = seconds_now();
         wf_tape *tape = wf_tape_begin(ctx, &(wf_tape_options){.memory_budget = strtoull(argv[3], NULL, 10)});
         scene_simulate(&s);
         wf_tape_end(tape);
         wf_backward(tape, s.loss);
         wf_sync(ctx);
-        double seconds = now() - start;
+        double seconds = seconds_now() - start;
         best = best > 0 && best < seconds ? best : seconds;
         stats = wf_tape_stats(tape);
         wf_tape_destroy(tape);

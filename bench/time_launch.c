@@ -1,7 +1,7 @@
 // Prints the seconds that a launch of one element takes, recorded and differentiated, as the mean over a chain of them.
 // time_warp.py does the same in Warp.
+#include "../src/core/clock.h"
 #include "bandwidth.wf.h"
-#include "clock.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -29,14 +29,14 @@ int main(void)
 
     double best = INFINITY;
     for (int repeat = 0; repeat < REPEATS; repeat++) {
-        double start = now();
+        double start = seconds_now();
         wf_tape *tape = wf_tape_begin(ctx, NULL);
         for (int k = 0; k < CHAIN; k++)
             shrink(ctx, WF_SHAPE(1), chain[k], chain[k + 1]);
         wf_tape_end(tape);
         wf_backward(tape, chain[CHAIN]);
         wf_tape_destroy(tape);
-        best = fmin(best, now() - start);
+        best = fmin(best, seconds_now() - start);
     }
     float slope = NAN;
     wf_read(wf_grad(chain[0]), &slope, sizeof slope);

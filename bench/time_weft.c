@@ -1,6 +1,6 @@
 // Times the loss and the gradients of one workload, recorded afresh each time, and prints one line of JSON.
 // It follows the protocol of time_rival.py, on the files that reference.py writes.
-#include "clock.h"
+#include "../src/core/clock.h"
 #include "scene.h"
 
 #include <getopt.h>
@@ -125,11 +125,11 @@ static double median_seconds(scene *s, const options *o, const product *p)
     for (int k = 0; k < WARM_UPS; k++)
         evaluate(s, o, p);
     int runs = 0;
-    double deadline = now() + o->seconds;
-    while (runs < FEWEST_RUNS || (runs < MOST_RUNS && now() < deadline)) {
-        double start = now();
+    double deadline = seconds_now() + o->seconds;
+    while (runs < FEWEST_RUNS || (runs < MOST_RUNS && seconds_now() < deadline)) {
+        double start = seconds_now();
         evaluate(s, o, p);
-        times[runs++] = now() - start;
+        times[runs++] = seconds_now() - start;
     }
     qsort(times, runs, sizeof *times, ascending);
     return (times[(runs - 1) / 2] + times[runs / 2]) / 2;
@@ -226,12 +226,12 @@ static size_t tape_bytes(scene *s)
 
 static bool measure(wf_context *ctx, const options *o)
 {
-    double start = now();
+    double start = seconds_now();
     scene s = scene_open(ctx, o->workload, scene_load_file, o->folder);
     product prepared = o->derivative ? prepare_product(&s, o) : (product){0};
     const product *p = o->derivative ? &prepared : NULL;
     evaluate(&s, o, p);
-    double first_call = now() - start;
+    double first_call = seconds_now() - start;
     if (wf_sync(ctx) != WF_OK)
         return false;
     double seconds = median_seconds(&s, o, p), peak = peak_megabytes();

@@ -1,5 +1,5 @@
 // Times each array op on SIDE x SIDE floats, and prints its name and its best time in seconds.
-#include "../clock.h"
+#include "../../src/core/clock.h"
 #include "kernels.wf.h"
 
 #include <math.h>
@@ -49,13 +49,13 @@ EACH_CASE(DEFINE_CASE)
 static double best_time(void (*run)(const struct arrays *), const struct arrays *arrays)
 {
     size_t batch = ((size_t)4 << 20) / arrays->bytes + 1;
-    double best = INFINITY, end = now() + 0.3;
-    for (int round = 0; round < 3 || now() < end; round++) {
-        double start = now();
+    double best = INFINITY, end = seconds_now() + 0.3;
+    for (int round = 0; round < 3 || seconds_now() < end; round++) {
+        double start = seconds_now();
         for (size_t i = 0; i < batch; i++)
             run(arrays);
         wf_sync(arrays->context);
-        best = fmin(best, (now() - start) / (double)batch);
+        best = fmin(best, (seconds_now() - start) / (double)batch);
     }
     return best;
 }

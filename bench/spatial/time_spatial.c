@@ -1,6 +1,6 @@
 // Times each build and query on the arrays in a folder. Prints its name, its best time in seconds, and the sum of its
 // results.
-#include "../clock.h"
+#include "../../src/core/clock.h"
 #include "queries.wf.h"
 
 #include <limits.h>
@@ -25,17 +25,17 @@ static double sum_of(wf_context *context, wf_array *values)
 }
 
 // The best of the runs that fit in 0.2 s, and at least two.
-#define TIME(name, call)                                              \
-    do {                                                              \
-        double best = INFINITY, end = now() + 0.2;                    \
-        for (int round = 0; round < 2 || now() < end; round++) {      \
-            double start = now();                                     \
-            wf_zero(result);                                          \
-            call;                                                     \
-            wf_sync(context);                                         \
-            best = fmin(best, now() - start);                         \
-        }                                                             \
-        printf("%s %g %.9g\n", #name, best, sum_of(context, result)); \
+#define TIME(name, call)                                                 \
+    do {                                                                 \
+        double best = INFINITY, end = seconds_now() + 0.2;               \
+        for (int round = 0; round < 2 || seconds_now() < end; round++) { \
+            double start = seconds_now();                                \
+            wf_zero(result);                                             \
+            call;                                                        \
+            wf_sync(context);                                            \
+            best = fmin(best, seconds_now() - start);                    \
+        }                                                                \
+        printf("%s %g %.9g\n", #name, best, sum_of(context, result));    \
     } while (0)
 
 int main(int argc, char **argv)

@@ -1,4 +1,4 @@
-// The time, for progress and for reports.
+// The time, for progress, reports and benchmarks.
 #ifndef WEFT_CORE_CLOCK_H
 #define WEFT_CORE_CLOCK_H
 
