@@ -69,10 +69,15 @@ static void describe_access(emitter *self, const ir_instruction *access)
                can_be_watched ? access->memory->array : -1, access->memory->element_size);
 }
 
+const char *offsets_key(const emitter *self, const ir_instruction *access)
+{
+    return TEXT(self, "%s, %s", word_offsets_of(self, access), self->mask);
+}
+
 // The variable with the offsets of a scattered access.
 static const char *share_offsets(emitter *self, const ir_instruction *access)
 {
-    const char *arguments = TEXT(self, "%s, %s", word_offsets_of(self, access), self->mask);
+    const char *arguments = offsets_key(self, access);
     const char *name = find_shared(self, arguments);
     if (!name) {
         name = TEXT(self, "offsets%d", access->id);
@@ -137,7 +142,7 @@ static void emit_scattered(emitter *self, const ir_instruction *access, const ch
         return;
     if (is_often_run(self, access)) {
         write_line(self, "if (wf_are_steady(%s, %d))", offsets, access->memory->element_size / 4);
-        emit_run(self, access, 0, TEXT(self, " + 4 * (wf_i64)%s.lanes[0]", offsets), ir_access_width(access));
+        emit_run(self, access, 0, TEXT(self, " + wf_offset(%s, 0)", offsets), ir_access_width(access));
         write_line(self, "else");
     } else if (access->opcode == IR_LOAD && regular_step(self, access)) {
         write_line(self, "if (!WF_UNLIKELY(!wf_all(%s))) wf_gather_regular(%s, %s, %d, %s); else", self->mask,
@@ -235,7 +240,7 @@ void emit_access(emitter *self, const ir_instruction *access)
     if (way == ROUTE_SCATTERED)
         offsets = share_offsets(self, access);
     if (guard)
-        open_block(self, TEXT(self, "if (%s)", guard));
+        open_block(self, TEXT(self, "if (WF_LIKELY(%s))", guard));
     if (way == ROUTE_RUN || way == ROUTE_SCATTERED)
         emit_prefetch(self, access);
     if (way == ROUTE_UNIFORM)

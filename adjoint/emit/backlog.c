@@ -43,8 +43,23 @@ void find_backlogs(emitter *self)
             continue;
         words += more;
         backlog->first = backlog->first ? backlog->first : sum;
-        backlog->is_tested_often |= ir_is_in_loop(sum) || ++backlog->sums > MAX_SUMS_OF_A_THREAD;
+        backlog->is_tested_often |= ++backlog->sums > MAX_SUMS_OF_A_THREAD || ir_is_in_loop(sum);
         self->backlog_of[sum->id] = backlog;
+    }
+}
+
+// Backlogs of the same layout share a function, throughout the file.
+static const char *catch_up_of(const emitter *self, const ir_instruction *sum)
+{
+    return TEXT(self, "wf_catch_up_%s_%d", ir_type_name(sum->scalar), ir_access_width(sum));
+}
+
+void define_backlogs(emitter *self)
+{
+    for (const struct backlog *backlog = self->backlogs; backlog->first; backlog++) {
+        const char *name = catch_up_of(self, backlog->first);
+        fprintf(self->out, "#ifndef HAS_%s\n#define HAS_%s\nWF_DEFINE_CATCH_UP(%s, %s)\n#endif\n", name, name, name,
+                layout_of(self, backlog->first));
     }
 }
 
@@ -52,8 +67,11 @@ void find_backlogs(emitter *self)
 static void make_room(emitter *self, const struct backlog *backlog, const char *vectors)
 {
     const ir_instruction *sum = backlog->first;
-    write_line(self, "if (waiting%d + %s > WF_BACKLOG_VECTORS) waiting%d = wf_catch_up(backlog%d, waiting%d, %s, %s);",
-               sum->id, vectors, sum->id, sum->id, sum->id, pointer_of(self, sum, true), layout_of(self, sum));
+    int id = sum->id;
+    write_line(self, "if (WF_UNLIKELY(record%d > backlog%d + (WF_BACKLOG_VECTORS - %s) * WF_RECORD(%d)))", id, id,
+               vectors, words_of(sum));
+    write_line(self, "    record%d = %s(backlog%d, record%d, %s);", id, catch_up_of(self, sum), id, id,
+               pointer_of(self, sum, true));
 }
 
 bool emit_backlog_sum(emitter *self, const ir_instruction *sum, const char *values, const char *offsets)
@@ -62,7 +80,7 @@ bool emit_backlog_sum(emitter *self, const ir_instruction *sum, const char *valu
     if (!backlog)
         return false;
     int id = backlog->first->id;
-    write_line(self, "waiting%d = wf_put_off(backlog%d, waiting%d, %s, %s, %s, %s, %s, %s);", id, id, id, values,
+    write_line(self, "record%d = wf_put_off(record%d, %s, %s, %s, %s, %s, %s);", id, id, values,
                pointer_of(self, sum, true), displacement_of(self, sum, 0), offsets, self->mask, layout_of(self, sum));
     if (backlog->is_tested_often)
         make_room(self, backlog, "1");
@@ -72,14 +90,13 @@ bool emit_backlog_sum(emitter *self, const ir_instruction *sum, const char *valu
 void emit_backlogs(emitter *self, moment when)
 {
     for (const struct backlog *backlog = self->backlogs; backlog->first; backlog++) {
-        const ir_instruction *sum = backlog->first;
-        if (when == BEFORE_ROWS) {
-            write_line(self, "wf_i32v backlog%d[WF_BACKLOG_SIZE(%d)];", sum->id, words_of(sum));
-            write_line(self, "wf_i64 waiting%d = 0;", sum->id);
-        } else if (when == AFTER_ROWS) {
+        int id = backlog->first->id;
+        if (when == BEFORE_ROWS)
+            write_line(self, "wf_i32v backlog%d[WF_BACKLOG_VECTORS * WF_RECORD(%d)], *record%d = backlog%d;", id,
+                       words_of(backlog->first), id, id);
+        else if (when == AFTER_ROWS)
             make_room(self, backlog, "WF_BACKLOG_VECTORS");
-        } else if (when == AFTER_VECTOR && !backlog->is_tested_often) {
+        else if (when == AFTER_VECTOR && !backlog->is_tested_often)
             make_room(self, backlog, TEXT(self, "%d", backlog->sums));
-        }
     }
 }

@@ -8,11 +8,6 @@ static int parts_of(const emitter *self, const ir_value *value)
     return is_varying(self, value) ? self->parts : 1;
 }
 
-static const char *type_of(const emitter *self, const ir_value *value)
-{
-    return TEXT(self, "wf_%s%s", ir_type_name(value->type), is_varying(self, value) ? "v" : "");
-}
-
 // `value`, in the form that a variable of the shape of `like` holds.
 static const char *as(const emitter *self, const ir_value *like, const ir_value *value, int part)
 {
@@ -25,7 +20,7 @@ static void declare(emitter *self, ir_values variables, ir_value *const *first)
     for (int k = 0; k < variables.count; k++) {
         const ir_value *variable = variables.items[k];
         for (int part = 0; part < parts_of(self, variable); part++)
-            write_line(self, "%s %s = %s;", type_of(self, variable), as(self, variable, variable, part),
+            write_line(self, "%s %s = %s;", variable_type(self, variable), as(self, variable, variable, part),
                        first ? as(self, variable, first[k], part) : "{0}");
     }
 }
@@ -110,7 +105,7 @@ static void advance(emitter *self, const ir_block *body)
                 if (is_second)
                     write_line(self, "%s = %s_next;", name, name);
                 else
-                    write_line(self, "const %s %s_next = %s;", type_of(self, parameter), name,
+                    write_line(self, "const %s %s_next = %s;", variable_type(self, parameter), name,
                                as(self, parameter, body->yields.items[k], part));
             }
         }
@@ -152,7 +147,7 @@ void emit_frame(emitter *self, const ir_instruction *push)
         for (int k = 0; k < push->operands.count; k++) {
             const ir_value *value = push->operands.items[k];
             if ((is_varying(self, value) && value->type != WF_SCALAR_BOOL) == vectors)
-                write_line(self, "%s at%d[%d];", type_of(self, value), k, parts_of(self, value));
+                write_line(self, "%s at%d[%d];", variable_type(self, value), k, parts_of(self, value));
         }
     }
     self->indent--;
@@ -181,7 +176,7 @@ void emit_pop(emitter *self, const ir_instruction *pop)
     for (int k = 0; k < pop->results.count; k++) {
         const ir_value *value = pop->results.items[k];
         for (int part = 0; part < parts_of(self, value); part++)
-            write_line(self, "const %s %s = popped%d->at%d[%d];", type_of(self, value), as(self, value, value, part),
-                       frame, k, part);
+            write_line(self, "const %s %s = popped%d->at%d[%d];", variable_type(self, value),
+                       as(self, value, value, part), frame, k, part);
     }
 }

@@ -59,7 +59,7 @@ static void emit_prologue(emitter *self)
     emit_memory_prologue(self);
 }
 
-static void emit_vector(emitter *self)
+static void emit_vector(emitter *self, int stage)
 {
     for (int part = 0; part < self->parts; part++)
         write_line(self, "const wf_boolv %s = %s;", mask_of(self, part),
@@ -69,9 +69,28 @@ static void emit_vector(emitter *self)
     if (self->guards)
         write_line(self, "wf_i64 journal = 0, stack = 0;");
     emit_memory_reset(self);
-    emit_block(self, self->function->body);
+    if (self->stages)
+        emit_stage(self, stage == 0);
+    else
+        emit_block(self, self->function->body);
     emit_windows(self, AFTER_VECTOR);
-    emit_backlogs(self, AFTER_VECTOR);
+    if (stage > 0 || !self->stages)
+        emit_backlogs(self, AFTER_VECTOR);
+}
+
+static void emit_batches(emitter *self)
+{
+    const char *thread = TEXT(self, "thread%d", self->compiled->rank - 1);
+    open_block(self, "for (wf_i64 batch = first; batch < end; batch += WF_BATCH * WF_LANES)");
+    write_line(self, "const wf_i64 stop = wf_least(batch + WF_BATCH * WF_LANES, end);");
+    declare_passed(self);
+    for (int stage = 0; stage < 2; stage++) {
+        open_block(self, TEXT(self, "for (wf_i64 %s = batch, slot = 0; %s < stop; %s += WF_LANES, slot++)", thread,
+                              thread, thread));
+        emit_vector(self, stage);
+        close_block(self);
+    }
+    close_block(self);
 }
 
 static void emit_row(emitter *self)
@@ -85,12 +104,12 @@ static void emit_row(emitter *self)
         open_block(self, TEXT(self, "if (%s >= interior.begin) for (; %s + WF_LANES <= interior.end; %s += WF_LANES)",
                               thread, thread, thread));
         self->is_interior = true;
-        emit_vector(self);
+        emit_vector(self, 0);
         self->is_interior = false;
         close_block(self);
         write_line(self, "if (%s >= end) break;", thread);
     }
-    emit_vector(self);
+    emit_vector(self, 0);
     close_block(self);
 }
 
@@ -103,7 +122,7 @@ static void emit_threads(emitter *self)
         write_line(self, "WF_EACH_THREAD(%d)", (lane_axis + k) % WF_MAX_RANK);
     open_block(self, "");
     emit_windows(self, BEFORE_ROW);
-    emit_row(self);
+    (self->stages ? emit_batches : emit_row)(self);
     emit_windows(self, AFTER_ROW);
     close_block(self);
     emit_backlogs(self, AFTER_ROWS);
@@ -137,15 +156,16 @@ emitter begin_function(FILE *out, const compiled_kernel *compiled, const ir_func
 static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role,
                          bool general)
 {
-    const ir_kernel *kernel = compiled->kernel;
     emitter self = begin_function(out, compiled, function, role, general);
+    find_stages(&self);
     find_windows(&self);
     find_backlogs(&self);
     find_streams(&self);
     find_interior(&self);
     fputc('\n', out);
-    open_block(&self,
-               TEXT(&self, "static bool %s_%s%s(wf_work *work)", kernel->symbol, general ? "general_" : "", role));
+    define_backlogs(&self);
+    open_block(&self, TEXT(&self, "static bool %s_%s%s(wf_work *work)", compiled->kernel->symbol,
+                           general ? "general_" : "", role));
     emit_prologue(&self);
     emit_threads(&self);
     emit_memory_epilogue(&self);

@@ -71,8 +71,7 @@ void find_interior(emitter *self)
     self->settlements = found;
 }
 
-// Defines a value, and all that it is made from.
-static void define_early(emitter *self, const ir_value *value, bool *is_defined)
+void define_early(emitter *self, const ir_value *value, bool *is_defined)
 {
     if (ir_is_constant(value) || is_defined[value->id])
         return;

@@ -38,6 +38,11 @@ bool is_varying(const emitter *self, const ir_value *value)
     return shape_of(self->shapes, value).variance == VARYING;
 }
 
+const char *variable_type(const emitter *self, const ir_value *value)
+{
+    return TEXT(self, "wf_%s%s", ir_type_name(value->type), is_varying(self, value) ? "v" : "");
+}
+
 const char *part_suffix(const emitter *self, int part)
 {
     return self->parts == 1 ? "" : TEXT(self, "%c", 'a' + part);
@@ -96,8 +101,7 @@ void define_scalar(emitter *self, const ir_value *result, const char *expression
     write_line(self, "const wf_%s %s = %s;", ir_type_name(result->type), value_text(self->arena, result), expression);
 }
 
-// An array of the values as 64-bit vectors.
-static const char *wide_array(const emitter *self, ir_value *const *values, int count, int part)
+const char *wide_array(const emitter *self, ir_value *const *values, int count, int part)
 {
     const char *list = "";
     for (int k = 0; k < count; k++)
@@ -106,39 +110,12 @@ static const char *wide_array(const emitter *self, ir_value *const *values, int 
     return count ? TEXT(self, "(wf_wide[]){%s}", list) : "NULL";
 }
 
-// `failing` is a mask, to be tested only if the scalar condition `when`, if there is one, is true.
-static void emit_failure(emitter *self, const char *when, const char *failing, const char *site, const char *values,
-                         int part)
+void emit_failure(emitter *self, const char *when, const char *failing, const char *site, const char *values, int part)
 {
     open_block(self, TEXT(self, "if (WF_UNLIKELY(%s%swf_any(%s)))", when ? when : "", when ? " && " : "", failing));
     write_line(self, "static const wf_site site = %s;", site);
     write_line(self, "return wf_fail(%s, &site, %s);", group_of(self, part, failing), values);
     close_block(self);
-}
-
-static void emit_check(emitter *self, const ir_instruction *check)
-{
-    ir_value *index = check->operands.items[0], *extent = check->operands.items[1], *result = check->results.items[0];
-    const char *site = site_of(self, check, "INDEX", TEXT(self, ", %d, 2, WF_SCALAR_I64", check->axis));
-    const char *name = value_text(self->arena, index), *limit = value_text(self->arena, extent);
-    bool is_uniform = shape_of(self->shapes, index).variance <= UNIFORM;
-    for (int part = 0; part < self->parts; part++) {
-        const char *when = NULL, *failing = mask_of(self, part);
-        if (is_varying(self, extent))
-            failing = TEXT(self, "wf_and_boolv(%s, wf_ge_u64v(wf_u64_of_i64v(%s), wf_u64_of_i64v(%s)))", failing,
-                           wide_lanes_of(self, index, part), lanes_of(self, extent, part));
-        else if (is_uniform)
-            when = TEXT(self, "wf_outside(%s, %s)", name, limit);
-        else
-            failing = TEXT(self, "wf_and_boolv(%s, wf_outside_%sv(%s, %s))", failing, ir_type_name(index->type),
-                           lanes_of(self, index, part), limit);
-        emit_failure(self, when, failing, site, wide_array(self, check->operands.items, 2, part), part);
-        if (is_varying(self, result))
-            write_line(self, "const wf_%sv %s = %s;", ir_type_name(result->type), lanes_of(self, result, part),
-                       lanes_of(self, index, part));
-    }
-    if (!is_varying(self, result))
-        define_scalar(self, result, name);
 }
 
 const char *shown_by(const emitter *self, const ir_instruction *require)
@@ -210,7 +187,7 @@ void emit_instruction(emitter *self, const ir_instruction *instruction)
 {
     // Arguments and extents are read before the loop over threads, and the runtime checks declared extents.
     static void (*const rules[IR_OPCODE_COUNT])(emitter *, const ir_instruction *) = {
-        [IR_PRIMITIVE] = emit_primitive, [IR_THREAD] = emit_thread, [IR_CHECK] = emit_check,
+        [IR_PRIMITIVE] = emit_primitive, [IR_THREAD] = emit_thread, [IR_CHECK] = emit_index_check,
         [IR_REQUIRE] = emit_require,     [IR_PRINT] = emit_print,   [IR_LOAD] = emit_access,
         [IR_STORE] = emit_access,        [IR_UPDATE] = emit_access, [IR_IF] = emit_branch,
         [IR_LOOP] = emit_loop,           [IR_PUSH] = emit_push,     [IR_POP] = emit_pop,

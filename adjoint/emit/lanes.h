@@ -38,6 +38,7 @@ typedef struct emitter {
     struct backlog *backlogs;
     const struct backlog **backlog_of;    // likewise
     const struct settlement *settlements; // likewise; NULL if the function has no interior
+    struct stages *stages;                // NULL if each vector runs whole
     bool is_interior;                     // that copy is being written
 } emitter;
 
@@ -52,6 +53,7 @@ void write_line(emitter *self, const char *format, ...) __attribute__((format(pr
 void open_block(emitter *self, const char *head);
 void close_block(emitter *self);
 bool is_varying(const emitter *self, const ir_value *value);
+const char *variable_type(const emitter *self, const ir_value *value);
 // What tells a variable of this part from those of the others.
 const char *part_suffix(const emitter *self, int part);
 const char *mask_of(const emitter *self, int part);
@@ -67,9 +69,16 @@ const char *site_of(const emitter *self, const ir_instruction *instruction, cons
 const char *find_shared(const emitter *self, const char *key);
 // The rest of the site of an IR_REQUIRE: how to show its values.
 const char *shown_by(const emitter *self, const ir_instruction *require);
+// An array of the values as 64-bit vectors.
+const char *wide_array(const emitter *self, ir_value *const *values, int count, int part);
+// `failing` is a mask, to be tested only if the scalar condition `when`, if there is one, is true.
+void emit_failure(emitter *self, const char *when, const char *failing, const char *site, const char *values, int part);
 void define_scalar(emitter *self, const ir_value *result, const char *expression);
 void emit_instruction(emitter *self, const ir_instruction *instruction);
 void emit_block(emitter *self, const ir_block *block);
+
+// checks.c
+void emit_index_check(emitter *self, const ir_instruction *check);
 
 // arithmetic.c
 void emit_primitive(emitter *self, const ir_instruction *instruction);
@@ -89,6 +98,8 @@ bool is_indirect(const emitter *self, const ir_instruction *access);
 const char *guard_of(const emitter *self, const ir_instruction *access);
 // The scalar and the width of an access, as the vector operations take them.
 const char *layout_of(const emitter *self, const ir_instruction *access);
+// The arguments of wf_offsets_of for a scattered access.
+const char *offsets_key(const emitter *self, const ir_instruction *access);
 void emit_table(emitter *self, const ir_memory *table, wf_scalar stored);
 // Declares the pointers, tables and sums that the function's accesses use.
 void emit_memory_prologue(emitter *self);
@@ -108,14 +119,25 @@ typedef enum moment { BEFORE_ROWS, BEFORE_ROW, AFTER_VECTOR, AFTER_ROW, AFTER_RO
 // interior.c
 // Whether a scalar follows from the thread's point and the arguments, and can be had anywhere in the thread.
 bool is_of_point(const emitter *self, const ir_value *value, int depth);
+// Defines such a value, and all that it is made from.
+void define_early(emitter *self, const ir_value *value, bool *is_defined);
 void find_interior(emitter *self);
 // Declares `interior`, at the start of a row.
 void emit_interior(emitter *self);
 // Returns false, and writes nothing, unless the outcome of the instruction is known.
 bool emit_settled(emitter *self, const ir_instruction *instruction);
 
+// stages.c
+void find_stages(emitter *self);
+// Declares what the first stage leaves for the second.
+void declare_passed(emitter *self);
+// The stage for the vector at `slot` in its batch.
+void emit_stage(emitter *self, bool is_first);
+
 // backlog.c
 void find_backlogs(emitter *self);
+// The functions that empty them, which come before the one at hand.
+void define_backlogs(emitter *self);
 void emit_backlogs(emitter *self, moment when);
 // Returns false, and writes nothing, if the sum has no backlog.
 bool emit_backlog_sum(emitter *self, const ir_instruction *sum, const char *values, const char *offsets);

@@ -37,12 +37,11 @@ static bool take_in(struct window *window, const ir_instruction *sum)
 
 void find_windows(emitter *self)
 {
-
     self->windows = ARENA_NEW(self->arena, struct window, MAX_WINDOWS + 1);
     self->window_of = ARENA_NEW(self->arena, const struct window *, self->function->instruction_count);
 
     IR_WALK (sum, self->function) {
-        if (self->parts > 1 || !goes_along_row(self, sum))
+        if (self->parts > 1 || self->stages || !goes_along_row(self, sum))
             continue;
         struct window *window = self->windows;
         while (window->lowest && !take_in(window, sum))

@@ -251,6 +251,11 @@ ir_instruction *ir_past(const ir_instruction *instruction);
     for (ir_instruction * (instruction) = ir_following(construct), *instruction##_end = ir_past(construct); \
          (instruction) != instruction##_end; (instruction) = ir_following(instruction))
 
+// The same, but beginning with the instruction itself.
+#define IR_WALK_FROM(instruction, outer)                                                     \
+    for (const ir_instruction *(instruction) = (outer), *instruction##_end = ir_past(outer); \
+         (instruction) != instruction##_end; (instruction) = ir_following(instruction))
+
 // Adds a copy of `description` to the kernel, filling in `id`, and `array` for an array.
 ir_memory *ir_add_memory(ir_kernel *kernel, ir_memory description);
 ir_memory *ir_add_local(ir_kernel *kernel, const char *name, wf_scalar type, int64_t count);

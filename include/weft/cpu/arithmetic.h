@@ -28,8 +28,6 @@ WF_INLINE wf_boolv wf_splat_boolv(bool a) { return wf_mask_of_bits(a ? ~0U : 0);
 
 #define WF_REGISTER_INTEGER(T, S, B, I, bits)               \
     WF_REGISTER_NUMBER(T, S, B, I, bits)                    \
-    WF_DEFINE2(fmin, T, wf_select_##T(wf_lt_##T(a, b), a, b)) \
-    WF_DEFINE2(fmax, T, wf_select_##T(wf_gt_##T(a, b), a, b)) \
     WF_DEFINE2(shl, T, (wf_##T)((wf_##I)a << (wf_##I)(b & ((bits) - 1)))) \
     WF_DEFINE2(shr, T, a >> (b & ((bits) - 1)))             \
     WF_DEFINE2(and, T, a & b)                               \
@@ -54,6 +52,19 @@ WF_REGISTER_INTEGER(i32v, i32, boolv, i32v, 32)
 WF_REGISTER_INTEGER(u32v, u32, boolv, i32v, 32)
 WF_REGISTER_INTEGER(i64h, i64, boolh, i64h, 64)
 WF_REGISTER_INTEGER(u64h, u64, boolh, i64h, 64)
+#define WF_EXTREMES(T)                                         \
+    WF_DEFINE2(fmin, T, wf_select_##T(wf_lt_##T(a, b), a, b)) \
+    WF_DEFINE2(fmax, T, wf_select_##T(wf_gt_##T(a, b), a, b))
+#define WF_X86_EXTREMES(T, suffix)                                                   \
+    WF_DEFINE2(fmin, T, (wf_##T)WF_X86(min_##suffix)((wf_x86_words)a, (wf_x86_words)b)) \
+    WF_DEFINE2(fmax, T, (wf_##T)WF_X86(max_##suffix)((wf_x86_words)a, (wf_x86_words)b))
+WF_EXTREMES(i64h) WF_EXTREMES(u64h)
+#ifdef WF_X86
+typedef long long wf_x86_words __attribute__((vector_size(WF_BYTES)));
+WF_X86_EXTREMES(i32v, epi32) WF_X86_EXTREMES(u32v, epu32)
+#else
+WF_EXTREMES(i32v) WF_EXTREMES(u32v)
+#endif
 WF_REGISTER_REAL(f32v, f32, boolv, i32v, 32, 0x1.fffffep-2f)
 WF_REGISTER_REAL(f64h, f64, boolh, i64h, 64, 0x1.fffffffffffffp-2)
 WF_DEFINE1(rsqrt, f64h, 1 / wf_sqrt_f64h(a))

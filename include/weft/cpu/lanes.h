@@ -37,6 +37,9 @@
 // The name of a kernel's wf_cpu_code for this instruction set.
 #define WF_CODE(symbol) WF_JOIN_EXPANDED(symbol, WF_ISA)
 
+// The vectors of threads that go through one stage of a kernel before the next.
+#define WF_BATCH (96 / WF_LANES)
+
 #define WF_EACH_THREAD(k) \
     for (wf_i64 thread##k = work->begin[k], end##k = work->end[k]; thread##k < end##k; thread##k++)
 
@@ -67,6 +70,11 @@ WF_INLINE int64_t wf_not_negative(int64_t number)
     return number & ~(number >> 63);
 }
 
+WF_INLINE int64_t wf_least(int64_t a, int64_t b)
+{
+    return a - wf_not_negative(a - b);
+}
+
 WF_INLINE bool wf_outside(int64_t index, int64_t extent)
 {
     return (uint64_t)index >= (uint64_t)wf_not_negative(extent);
@@ -82,6 +90,19 @@ WF_INLINE wf_boolv wf_outside_i32v(wf_i32v index, int64_t extent)
 WF_INLINE wf_boolv wf_outside_i64v(wf_i64v index, int64_t extent)
 {
     return wf_ge_u64v(wf_u64_of_i64v(index), wf_splat_u64v((uint64_t)wf_not_negative(extent)));
+}
+
+// Whether a lane is below `begin`, or not below `end`. Both fit 32 bits.
+WF_INLINE bool wf_any_beyond(wf_i32v index, wf_boolv mask, int64_t begin, int64_t end)
+{
+    wf_u32v room = wf_splat_u32v((uint32_t)wf_not_negative(end - begin));
+    return (wf_bits(wf_ge_u32v((wf_u32v)index - (uint32_t)begin, room)) & wf_bits(mask)) != 0;
+}
+
+// The same for all numbers from `first` to `first + rise`.
+WF_INLINE bool wf_ramp_goes_beyond(int64_t first, int64_t rise, int64_t begin, int64_t end)
+{
+    return wf_outside(first + (rise < 0 ? rise : 0) - begin, end - begin - (rise < 0 ? -rise : rise));
 }
 
 // Threads on the lane axis.
@@ -117,6 +138,13 @@ WF_INLINE int64_t wf_most(wf_i64v counts, wf_boolv mask)
 WF_INLINE bool wf_is_within_reach(int64_t rows, int64_t row_bytes)
 {
     return (double)(rows + 64) * (double)row_bytes < 0x1.8p32;
+}
+
+// Keeps the C compiler from working out, and spilling, a pointer for each member.
+WF_INLINE void *wf_opaque(void *pointer)
+{
+    __asm__("" : "+r"(pointer));
+    return pointer;
 }
 
 WF_INLINE bool wf_reserve(wf_work *work, wf_scratch *scratch, size_t bytes)

@@ -23,6 +23,14 @@ WF_INLINE int wf_words(wf_scalar scalar)
 #define WF_ADD_TYPED(S, bytes, a, b) (__typeof__(a))((WF_VECTOR(S, bytes))(a) + (WF_VECTOR(S, bytes))(b))
 #define WF_VECTOR(S, bytes) __typeof__(S) __attribute__((vector_size(bytes)))
 
+// A register that changes no bit of what it is added to.
+WF_INLINE wf_i32v wf_nothing(wf_scalar scalar)
+{
+    return scalar == WF_SCALAR_F32   ? (wf_i32v)wf_splat_f32v(-0.0f)
+           : scalar == WF_SCALAR_F64 ? (wf_i32v)wf_splat_f64h(-0.0)
+                                     : (wf_i32v){0};
+}
+
 // Lane k is word `index[k]` of up to four registers laid end to end.
 WF_INLINE wf_i32v wf_pick(const wf_i32v *registers, int count, wf_i32v index)
 {
@@ -154,9 +162,7 @@ WF_INLINE void wf_add_run(const void *values, char *address, const char *source,
                           wf_scalar scalar, int count)
 {
     int words = wf_words(scalar);
-    wf_i32v terms[8], zeros = scalar == WF_SCALAR_F32   ? (wf_i32v)wf_splat_f32v(-0.0f)
-                              : scalar == WF_SCALAR_F64 ? (wf_i32v)wf_splat_f64h(-0.0)
-                                                        : (wf_i32v){0};
+    wf_i32v terms[8], zeros = wf_nothing(scalar);
     WF_UNROLLED (r, count * words)
         terms[r] = wf_select_i32v(wf_run_mask(mask, words, 1, 1, r % words), ((const wf_i32v *)values)[r], zeros);
     wf_write_run(WF_MASKS_ARE_FREE ? values : terms, address, source, true,

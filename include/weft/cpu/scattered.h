@@ -7,13 +7,18 @@ WF_INLINE wf_offsets wf_offsets_of(wf_i32v words, wf_boolv mask)
 {
     if (WF_UNLIKELY(!wf_all(mask)))
         words = wf_select_i32v(mask, words, wf_reorder(words, wf_splat_i32v(__builtin_ctz(wf_bits(mask)))));
-    return (wf_offsets){words, 0};
+    return (wf_offsets){.lanes = words};
+}
+
+WF_INLINE wf_offsets wf_kept_offsets(const wf_i32v *kept)
+{
+    return (wf_offsets){.lanes = *kept, .kept = (const wf_i32 *)kept};
 }
 
 // Whether the offsets turn out to go up by `step` words from each lane to the next.
 WF_INLINE bool wf_are_steady(wf_offsets offsets, int step)
 {
-    return wf_all(wf_eq_i32v(offsets.lanes, wf_ramp_i32v(offsets.lanes[0], step)));
+    return wf_all(wf_eq_i32v(offsets.lanes, wf_ramp_i32v(offsets.kept ? *offsets.kept : offsets.lanes[0], step)));
 }
 
 #if defined(__SANITIZE_ADDRESS__)
@@ -26,7 +31,7 @@ WF_INLINE bool wf_are_steady(wf_offsets offsets, int step)
 
 WF_OUTLINE __attribute__((cold)) void wf_gather_three(wf_i32v *words, const char *base, wf_i32v lanes)
 {
-    wf_offsets offsets = {lanes, 0};
+    wf_offsets offsets = {.lanes = lanes};
     wf_gather_words(words, base, offsets, 2);
     wf_gather_words(words + 2, base + 8, offsets, 1);
 }

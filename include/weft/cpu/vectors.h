@@ -37,12 +37,15 @@ typedef wf_f64 wf_pair __attribute__((vector_size(16)));
 // is safe to load from.
 typedef struct wf_offsets {
     wf_i32v lanes;
-    int step; // if not 0, a constant that stands for them: the words from each lane to the next
+    int step;           // if not 0, a constant that stands for them: the words from each lane to the next
+    const wf_i32 *kept; // if not NULL, they have long been in memory there
 } wf_offsets;
 
-// In bytes, for a constant lane. Two lanes come out of the register at once, which beats going through memory.
+// In bytes, for a constant lane. Two lanes come out of the register at once, which beats waiting for a store.
 WF_INLINE ptrdiff_t wf_offset(wf_offsets offsets, int lane)
 {
+    if (offsets.kept)
+        return 4 * (ptrdiff_t)offsets.kept[lane];
     int64_t pair = ((wf_i64h)offsets.lanes)[lane / 2];
     return 4 * (ptrdiff_t)(offsets.step ? (int64_t)lane * offsets.step : lane % 2 ? pair >> 32 : (int32_t)pair);
 }
@@ -52,6 +55,7 @@ WF_INLINE ptrdiff_t wf_offset(wf_offsets offsets, int lane)
     for (unsigned lane##s_left = (bits), lane; lane##s_left && ((lane) = __builtin_ctz(lane##s_left), 1); \
          lane##s_left &= lane##s_left - 1)
 #define WF_OUTLINE static __attribute__((noinline, unused))
+#define WF_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define WF_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #endif
