@@ -3,24 +3,12 @@
 #include "ir/flow.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 // The vector type in which an access's values go to and from memory.
 static const char *moved_type(const ir_instruction *access)
 {
     return access->scalar == WF_SCALAR_BOOL ? "i32" : ir_type_name(ir_value_type(access->scalar));
-}
-
-const char *guard_of(const emitter *self, const ir_instruction *access)
-{
-    if (!self->guards)
-        return NULL;
-    const ir_memory *memory = access->memory;
-    uint64_t need = self->guards[access->id];
-    const char *needed = need == ALL_ARRAYS ? NULL : TEXT(self, "gradients & %#" PRIx64 "U", need);
-    if (memory->space != IR_GRADIENT && memory->space != IR_RESULT)
-        return needed;
-    const char *present = TEXT(self, "gradients & %#" PRIx64 "U", ir_array_bit(memory));
-    return needed && !(need & ir_array_bit(memory)) ? TEXT(self, "(%s) && (%s)", needed, present) : present;
 }
 
 // The k-th value that a store or an update writes.
@@ -100,18 +88,21 @@ static void emit_general(emitter *self, const ir_instruction *access)
                access->results.count ? loaded(self, access, 0) : "NULL", access->journaled ? "&journal" : "NULL");
 }
 
-// Whether every lane's element is in the array and in its thread's reach, so that no other worker touches it.
-static const char *owns_run(const emitter *self, const ir_instruction *sum)
+const char *territory_of(const emitter *self, const ir_instruction *access)
 {
-    const ir_memory *array = sum->memory;
-    const char *index = value_text(self->arena, sum->operands.items[array->rank - 1]);
-    return TEXT(self, "wf_all(active) && !wf_outside(%s, length%d - (WF_LANES - 1))", index, array->array);
+    const ir_memory *memory = access->memory;
+    bool is_streamed =
+        access->opcode == IR_UPDATE && strcmp(pointer_of(self, access, true), pointer_of(self, access, false)) != 0;
+    bool has_one = memory->space == (self->guards ? IR_GRADIENT : IR_ARRAY) && !is_streamed;
+    return has_one ? TEXT(self, "&territory%d", memory->array) : "NULL";
 }
 
 // `further` is more text of the addresses.
 static void emit_run(emitter *self, const ir_instruction *access, int part, const char *further, int stride)
 {
-    const char *tail = TEXT(self, "%s, %s, %d", mask_of(self, part), layout_of(self, access), stride);
+    const char *tail =
+        TEXT(self, "%s, %s, %s, %d", mask_of(self, part), self->settlements && !self->is_interior ? "true" : "false",
+             layout_of(self, access), stride);
     const char *source = TEXT(self, "%s%s", address_of(self, access, part, false), further);
     const char *target = TEXT(self, "%s%s", address_of(self, access, part, true), further);
     if (access->journaled)
@@ -120,12 +111,9 @@ static void emit_run(emitter *self, const ir_instruction *access, int part, cons
         write_line(self, "wf_load_run(%s, %s, %s);", loaded(self, access, part), source, tail);
     else if (has_window(self, access))
         emit_window_sum(self, access, all_written(self, access, part));
-    else if (access->parent->owner && self->parts == 1 && goes_along_row(self, access))
-        write_line(self, "wf_add_run(%s, %s, %s, %s, %s, %s);", all_written(self, access, part), target, source,
-                   self->mask, owns_run(self, access), layout_of(self, access));
     else
-        write_line(self, "wf_write_run(%s, %s, %s, %s, %s);", all_written(self, access, part), target, source,
-                   access->opcode == IR_UPDATE ? "true" : "false", tail);
+        write_line(self, "wf_write_run(%s, %s, %s, %s, %s, %s);", all_written(self, access, part), target, source,
+                   access->opcode == IR_UPDATE ? "true" : "false", territory_of(self, access), tail);
 }
 
 static const char *slack_of(const emitter *self, const ir_instruction *load)
@@ -289,8 +277,8 @@ static void declare_array(emitter *self, const ir_memory *array)
         stride = TEXT(self, "%s * %s", stride, extent_of(self, array, axis + 1));
         write_line(self, "const wf_i64 stride%d_%d = %s;", k, axis, stride);
     }
-    write_line(self, "const wf_i64 size%d = %s * %s, length%d = %s;", k, stride, extent_of(self, array, 0), k,
-               extent_of(self, array, array->rank - 1));
+    write_line(self, "const wf_i64 size%d = %s * %s;", k, stride, extent_of(self, array, 0));
+    write_line(self, "const wf_territory territory%d = work->territories[%d];", k, k);
 }
 
 void emit_table(emitter *self, const ir_memory *table, wf_scalar stored)

@@ -3,11 +3,6 @@
 
 enum { MAX_UNSKIPPED_LENGTH = 12 };
 
-static int parts_of(const emitter *self, const ir_value *value)
-{
-    return is_varying(self, value) ? self->parts : 1;
-}
-
 // `value`, in the form that a variable of the shape of `like` holds.
 static const char *as(const emitter *self, const ir_value *like, const ir_value *value, int part)
 {

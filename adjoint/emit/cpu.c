@@ -158,6 +158,7 @@ static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_fu
 {
     emitter self = begin_function(out, compiled, function, role, general);
     find_stages(&self);
+    find_groups(&self);
     find_windows(&self);
     find_backlogs(&self);
     find_streams(&self);

@@ -38,6 +38,11 @@ bool is_varying(const emitter *self, const ir_value *value)
     return shape_of(self->shapes, value).variance == VARYING;
 }
 
+int parts_of(const emitter *self, const ir_value *value)
+{
+    return is_varying(self, value) ? self->parts : 1;
+}
+
 const char *variable_type(const emitter *self, const ir_value *value)
 {
     return TEXT(self, "wf_%s%s", ir_type_name(value->type), is_varying(self, value) ? "v" : "");
@@ -205,8 +210,10 @@ void emit_block(emitter *self, const ir_block *block)
     source_position position = self->position;
     IR_EACH (instruction, block) {
         self->position = instruction->position;
-        emit_instruction(self, instruction);
+        if (!is_grouped(self, instruction))
+            emit_instruction(self, instruction);
     }
+    emit_groups(self, block);
     self->shared.count = shared;
     self->position = position;
 }

@@ -21,6 +21,8 @@ typedef struct emitter {
     const shape *shapes;
     const bool *observed;   // by memory
     const uint64_t *guards; // NULL in a forward function
+    uint64_t *group_of;     // by instruction: the gradients that its group serves, or 0; NULL if there are no groups
+    uint64_t group;         // that is being written, or 0
     bool general;
     const char *general_name; // of the same function on the general path
     int parts;                // vectors that run together, to hide each other's latency
@@ -53,6 +55,7 @@ void write_line(emitter *self, const char *format, ...) __attribute__((format(pr
 void open_block(emitter *self, const char *head);
 void close_block(emitter *self);
 bool is_varying(const emitter *self, const ir_value *value);
+int parts_of(const emitter *self, const ir_value *value);
 const char *variable_type(const emitter *self, const ir_value *value);
 // What tells a variable of this part from those of the others.
 const char *part_suffix(const emitter *self, int part);
@@ -94,8 +97,8 @@ void emit_frame(emitter *self, const ir_instruction *push);
 // access.c
 // Whether an access goes to unrelated places in different lanes. A function that has one runs in one part.
 bool is_indirect(const emitter *self, const ir_instruction *access);
-// The condition under which an adjoint does the access, or NULL.
-const char *guard_of(const emitter *self, const ir_instruction *access);
+// A pointer to the wf_territory in which it writes, or "NULL".
+const char *territory_of(const emitter *self, const ir_instruction *access);
 // The scalar and the width of an access, as the vector operations take them.
 const char *layout_of(const emitter *self, const ir_instruction *access);
 // The arguments of wf_offsets_of for a scattered access.
@@ -107,6 +110,14 @@ void emit_memory_prologue(emitter *self);
 void emit_memory_reset(emitter *self);
 void emit_memory_epilogue(emitter *self);
 void emit_access(emitter *self, const ir_instruction *access);
+
+// guards.c
+// The condition under which an adjoint does the access, or NULL.
+const char *guard_of(const emitter *self, const ir_instruction *access);
+void find_groups(emitter *self);
+bool is_grouped(const emitter *self, const ir_instruction *instruction);
+// Writes those of a block's instructions that are in groups.
+void emit_groups(emitter *self, const ir_block *block);
 
 // prefetch.c
 void find_streams(emitter *self);
@@ -129,6 +140,7 @@ bool emit_settled(emitter *self, const ir_instruction *instruction);
 
 // stages.c
 void find_stages(emitter *self);
+bool is_in_first_stage(const emitter *self, const ir_instruction *instruction);
 // Declares what the first stage leaves for the second.
 void declare_passed(emitter *self);
 // The stage for the vector at `slot` in its batch.
@@ -145,8 +157,6 @@ bool emit_backlog_sum(emitter *self, const ir_instruction *sum, const char *valu
 // window.c
 void find_windows(emitter *self);
 void emit_windows(emitter *self, moment when);
-// Whether it is a sum, of which the thread sees nothing, into the element at a fixed distance from the thread's point.
-bool goes_along_row(const emitter *self, const ir_instruction *sum);
 bool has_window(const emitter *self, const ir_instruction *sum);
 void emit_window_sum(emitter *self, const ir_instruction *sum, const char *values);
 

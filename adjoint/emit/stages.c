@@ -150,6 +150,11 @@ void find_stages(emitter *self)
         self->stages = stages;
 }
 
+bool is_in_first_stage(const emitter *self, const ir_instruction *instruction)
+{
+    return self->stages && self->stages->leads[instruction->id];
+}
+
 void declare_passed(emitter *self)
 {
     const struct stages *stages = self->stages;
@@ -168,6 +173,8 @@ static void fetch_inputs(emitter *self, const ir_instruction *instruction, bool 
     for (int k = 0; k < inputs.count; k++) {
         const ir_value *input = inputs.items[k];
         const char *name = value_text(self->arena, input);
+        if (!self->stages->leads[input->definition->id])
+            continue;
         if (!self->stages->is_passed[input->id])
             define_early(self, input, is_defined);
         else if (!is_defined[input->id])
@@ -191,11 +198,13 @@ void emit_stage(emitter *self, bool is_first)
         if (stages->leads[instruction->id] != is_first)
             continue;
         self->position = instruction->position;
-        fetch_inputs(self, instruction, is_defined);
-        emit_instruction(self, instruction);
-        for (int k = 0; k < instruction->results.count; k++)
-            is_defined[instruction->results.items[k]->id] = true;
+        if (!is_first)
+            fetch_inputs(self, instruction, is_defined);
+        if (!is_grouped(self, instruction))
+            emit_instruction(self, instruction);
     }
+    if (!is_first)
+        emit_groups(self, self->function->body);
     for (int k = 0; is_first && k < stages->passed.count; k++) {
         const char *name = value_text(self->arena, stages->passed.items[k]);
         write_line(self, "kept->%s = %s;", name, name);

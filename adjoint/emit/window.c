@@ -10,7 +10,8 @@ struct window {
     int64_t low, high;            // the constants in the last indices
 };
 
-bool goes_along_row(const emitter *self, const ir_instruction *sum)
+// Whether it is a sum, of which the thread sees nothing, into the element at a fixed distance from the thread's point.
+static bool goes_along_row(const emitter *self, const ir_instruction *sum)
 {
     if (sum->opcode != IR_UPDATE || self->observed[sum->memory->id] || !ir_moves_element(sum) ||
         route_of(self, sum) != ROUTE_RUN)
@@ -79,16 +80,16 @@ void emit_windows(emitter *self, moment when)
         int id = sum->id, span = (int)(window->high - window->low);
         if (!span)
             continue;
-        const char *slide =
-            TEXT(self, "wf_window_slide(&window%d, %s + window%d_at, %s, %s + %d);", id, pointer_of(self, sum, true),
-                 id, layout_of(self, window->lowest), lead_of(self, window), span);
+        const char *slide = TEXT(self, "wf_window_slide(&window%d, %s + window%d_at, %s, %s, %s + %d);", id,
+                                 pointer_of(self, sum, true), id, territory_of(self, sum),
+                                 layout_of(self, window->lowest), lead_of(self, window), span);
         if (when == BEFORE_ROW) {
             write_line(self, "wf_window window%d = {0};", id);
             write_line(self, "wf_i64 window%d_at = 0;", id);
         } else if (when == AFTER_VECTOR) {
             write_line(self, "window%d_at = %s - %s * %d;", id, displacement_of(self, sum, 0), lead_of(self, window),
                        sum->memory->element_size);
-            write_line(self, "if (window%d.touched) %s", id, slide);
+            write_line(self, "%s", slide);
         } else {
             open_block(self, TEXT(self, "while (window%d.touched)", id));
             write_line(self, "window%d_at += %d * WF_LANES;", id, sum->memory->element_size);

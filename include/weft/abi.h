@@ -89,7 +89,7 @@ typedef struct wf_fault {
 // One array as one worker sees it. A gradient has the layout of its array.
 //
 // Updates of `data` (unless WF_ARRAY_SHARED) and of `gradient_sum` are not atomic: the runtime gives workers ranges
-// that do not meet, or private copies. Only addresses within the reach of the worker's threads are touched.
+// that do not meet, or private copies. Only addresses in the reach or the territory of a worker are touched.
 typedef struct wf_argument {
     char *data;         // forward: the contents. Adjoint: the contents before the launch, if needed
     const char *source; // where old contents are read; equal to `data` unless WF_ARRAY_STREAMS
@@ -99,6 +99,12 @@ typedef struct wf_argument {
     const char *result; // WF_USE_MIN and MAX, for `count_ties` and the adjoint: the contents after the launch
     int64_t extent[WF_MAX_RANK];
 } wf_argument;
+
+// Bytes that no other worker writes meanwhile, and that may all be stored to with what they hold.
+typedef struct wf_territory {
+    uintptr_t begin;
+    int64_t size;
+} wf_territory;
 
 // Memory that a worker keeps from launch to launch, aligned to 64 bytes.
 typedef struct wf_scratch {
@@ -112,6 +118,7 @@ struct wf_work {
     int64_t grid[WF_MAX_RANK], begin[WF_MAX_RANK], end[WF_MAX_RANK]; // axes past the grid's rank have extent 1
     const void *values;
     const wf_argument *arrays;
+    const wf_territory *territories; // by array: in `data`, or for an adjoint in `gradient_sum`
     uint64_t gradients; // adjoint: the arrays whose `gradient` and `gradient_sum` are set; the others count as zero
 
     wf_scratch locals, stack, journal;

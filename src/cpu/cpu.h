@@ -20,6 +20,7 @@ struct worker {
     const struct inspection *inspection;
     wf_scratch printed; // of wf_line
     size_t printed_bytes;
+    wf_territory territories[WF_MAX_ARRAYS];
     wf_argument arguments[WF_MAX_ARRAYS];
     struct range copied[WF_MAX_ARRAYS]; // the elements of each array that it has a private copy of
 };
@@ -66,6 +67,22 @@ struct plan weft_cpu_plan(const wf_context *context, const struct launch_call *c
 
 // The threads from half `first` up to half `end`, counting over all workers.
 struct box weft_plan_threads(const struct plan *plan, const struct launch *launch, int first, int end);
+
+// The sums of which a worker has private copies.
+static inline uint64_t plan_copies(const struct plan *plan, int worker)
+{
+    return worker > 0 ? plan->copied : plan->all_copied;
+}
+
+static inline char *sum_of(const struct launch_call *call, const wf_argument *argument)
+{
+    return call->pass == PASS_FORWARD ? argument->data : argument->gradient_sum;
+}
+
+// These set the territories of a worker that has its arguments: one that runs the whole call, or its share of a plan.
+void weft_claim_all(struct worker *worker, const struct launch_call *call);
+void weft_claim_share(struct worker *worker, const struct launch_call *call, const struct plan *plan,
+                      const wf_reach *reach, int index);
 
 // The indices with which a call updates one of its sums.
 static inline const wf_index_range *sum_indices(const struct launch_call *call, const wf_reach *reach, int array)

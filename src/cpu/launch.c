@@ -17,6 +17,7 @@ struct job {
     const struct launch_call *call;
     wf_entry entry;
     struct plan plan;
+    const wf_reach *reach;
     struct worker *workers;
     enum phase phases[4];
     uint64_t zeroed_together; // the blank sums of which each worker zeroes a piece, before any begins
@@ -62,6 +63,7 @@ static void start_work(struct worker *worker, const struct launch_call *call, co
     memcpy(work->grid, call->launch->grid, sizeof work->grid);
     work->values = call->launch->values;
     work->arrays = arguments;
+    work->territories = worker->territories;
     work->gradients = call->gradients;
     work->remember = call->memory ? remember : NULL;
     work->remembered_start = call->remembered;
@@ -100,11 +102,6 @@ static void note_fault(struct worker *worker, const wf_fault *fault)
 
 // ---- Sums
 
-static char *sum_of(const struct launch_call *call, const wf_argument *argument)
-{
-    return call->pass == PASS_FORWARD ? argument->data : argument->gradient_sum;
-}
-
 static int64_t element_size(const struct launch_call *call, int array)
 {
     return (int64_t)call->launch->kernel->arrays[array].dtype->size;
@@ -142,23 +139,18 @@ static void zero_whole_sums(wf_context *context, const struct launch_call *call,
     }
 }
 
-static uint64_t copies_of(const struct job *job, int worker)
-{
-    return worker > 0 ? job->plan.copied : job->plan.all_copied;
-}
-
 // Points a worker's sums at private copies, which keep the arrays' alignment. Returns their size, or -1.
-static int64_t assign_copies(const struct job *job, int index, const wf_reach *reach)
+static int64_t assign_copies(const struct job *job, int index)
 {
     const struct launch_call *call = job->call;
     const struct launch *launch = call->launch;
     struct worker *worker = &job->workers[index];
     struct box threads = weft_plan_threads(&job->plan, launch, 2 * index, 2 * index + 2);
     int64_t origin[WF_MAX_ARRAYS], used = 0;
-    for (uint64_t rest = copies_of(job, index); rest; rest &= rest - 1) {
+    for (uint64_t rest = plan_copies(&job->plan, index); rest; rest &= rest - 1) {
         int k = lowest(rest);
         struct range copied = worker->copied[k] =
-            footprint_of(sum_indices(call, reach, k), launch->kernel->arrays[k].rank, call->arguments[k].extent,
+            footprint_of(sum_indices(call, job->reach, k), launch->kernel->arrays[k].rank, call->arguments[k].extent,
                          &threads, launch->grid_rank)
                 .elements;
         origin[k] = used - copied.begin * element_size(call, k) / POOL_ALIGNMENT * POOL_ALIGNMENT;
@@ -167,7 +159,7 @@ static int64_t assign_copies(const struct job *job, int index, const wf_reach *r
     if (!weft_cpu_grow(&worker->work, &worker->sums, (size_t)used))
         return -1;
     memcpy(worker->arguments, call->arguments, (size_t)launch->step.operand_count * sizeof *call->arguments);
-    for (uint64_t rest = copies_of(job, index); rest; rest &= rest - 1) {
+    for (uint64_t rest = plan_copies(&job->plan, index); rest; rest &= rest - 1) {
         wf_argument *argument = &worker->arguments[lowest(rest)];
         if (call->pass == PASS_FORWARD)
             argument->source = argument->data = worker->sums.bytes + origin[lowest(rest)];
@@ -181,8 +173,9 @@ static void start_worker(const struct job *job, int index)
 {
     const struct launch_call *call = job->call;
     struct worker *worker = &job->workers[index];
-    start_work(worker, call, copies_of(job, index) ? worker->arguments : call->arguments);
-    for (uint64_t rest = copies_of(job, index); rest; rest &= rest - 1) {
+    start_work(worker, call, plan_copies(&job->plan, index) ? worker->arguments : call->arguments);
+    weft_claim_share(worker, call, &job->plan, job->reach, index);
+    for (uint64_t rest = plan_copies(&job->plan, index); rest; rest &= rest - 1) {
         int k = lowest(rest);
         int64_t size = element_size(call, k), offset = worker->copied[k].begin * size;
         if (merging(call, k) == TRANSFER_MIN || merging(call, k) == TRANSFER_MAX)
@@ -199,7 +192,7 @@ static void trim_copies(const struct job *job, int index)
 {
     static const char zeros[TRIMMED_BYTES];
     struct worker *worker = &job->workers[index];
-    for (uint64_t rest = copies_of(job, index); rest; rest &= rest - 1) {
+    for (uint64_t rest = plan_copies(&job->plan, index); rest; rest &= rest - 1) {
         int k = lowest(rest);
         struct range *copied = &worker->copied[k];
         const char *copy = sum_of(job->call, &worker->arguments[k]);
@@ -298,12 +291,12 @@ static void run_phase(void *state, int index, int position)
         trim_copies(job, index);
 }
 
-static wf_status run_divided(wf_context *context, struct launch_call *call, struct job *job, const wf_reach *reach)
+static wf_status run_divided(wf_context *context, struct launch_call *call, struct job *job)
 {
     const struct plan *plan = &job->plan;
     size_t copied_bytes = 0;
     for (int w = 0; w < plan->workers; w++) {
-        int64_t bytes = copies_of(job, w) ? assign_copies(job, w, reach) : 0;
+        int64_t bytes = plan_copies(&job->plan, w) ? assign_copies(job, w) : 0;
         if (bytes < 0)
             return weft_fail(context, WF_ERROR_MEMORY, "%s: out of memory for the threads' sums",
                              call->launch->kernel->name);
@@ -335,6 +328,7 @@ static void run_alone(wf_context *context, struct launch_call *call, struct work
     call->has_begun = true;
     zero_whole_sums(context, call, call->blank);
     start_work(worker, call, call->arguments);
+    weft_claim_all(worker, call);
     set_threads(&worker->work, 0, (struct range){0, call->launch->grid[0]});
     if (!(call->checked || call->journaled ? weft_cpu_run_watched(context, call, worker, entry) : entry(&worker->work)))
         note_fault(worker, &worker->work.fault);
@@ -363,8 +357,9 @@ wf_status weft_cpu_launch(wf_context *context, struct launch_call *call)
     if (plan.workers == 1 && !plan.copied)
         run_alone(context, call, cpu->workers, entry);
     else
-        TRY(run_divided(context, call,
-                        &(struct job){.call = call, .entry = entry, .plan = plan, .workers = cpu->workers}, reach));
+        TRY(run_divided(
+            context, call,
+            &(struct job){.call = call, .entry = entry, .plan = plan, .reach = reach, .workers = cpu->workers}));
     if (kernel->traits & WF_KERNEL_PRINTS)
         weft_cpu_print(context, cpu->workers, plan.workers);
     TRY(context->status);

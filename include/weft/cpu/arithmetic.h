@@ -9,7 +9,7 @@ WF_DEFINE2(xor, boolv, (wf_boolv)(a ^ b))
 WF_DEFINE1(not, boolv, (wf_boolv)~a)
 WF_DEFINE2(without, boolv, (wf_boolv)(a & ~b))
 WF_DEFINE3(select, boolv, (wf_boolv)((a & b) | (~a & c)))
-WF_INLINE wf_boolv wf_splat_boolv(bool a) { return wf_mask_of_bits(a ? ~0U : 0); }
+WF_INLINE wf_boolv wf_splat_boolv(bool a) { return (wf_boolv)((wf_boolv){0} - (int)a); }
 
 // T is a type of one register, with scalars S, masks B and lanes of `bits` bits, for which I is the signed type.
 #define WF_REGISTER_NUMBER(T, S, B, I, bits)                                                \

@@ -59,7 +59,7 @@ WF_INLINE wf_i32v *wf_put_off(wf_i32v *record, const void *values, char *array, 
         terms[r] = ((const wf_i32v *)values)[r];
     if (WF_UNLIKELY(!wf_all(mask)))
         WF_UNROLLED (r, count * words)
-            terms[r] &= wf_words_of_mask(wf_run_mask(mask, words, 1, 1, r % words));
+            terms[r] = wf_only(wf_run_mask(mask, words, 1, 1, r % words), terms[r]);
     if ((scalar == WF_SCALAR_F32 || scalar == WF_SCALAR_F64) && WF_UNLIKELY(wf_go_to_one_place(offsets))) {
         wf_add_across(terms, array + displacement + wf_offset(offsets, 0), scalar, count);
         return record;

@@ -64,17 +64,6 @@ WF_INLINE wf_boolv wf_lanes_before(int64_t first, int64_t end)
     return wf_lt_i32v(WF_IOTA, wf_splat_i32v((int32_t)(end - first)));
 }
 
-// The clamps here have no branch, which would keep the C compiler from moving them out of the loop over threads.
-WF_INLINE int64_t wf_not_negative(int64_t number)
-{
-    return number & ~(number >> 63);
-}
-
-WF_INLINE int64_t wf_least(int64_t a, int64_t b)
-{
-    return a - wf_not_negative(a - b);
-}
-
 WF_INLINE bool wf_outside(int64_t index, int64_t extent)
 {
     return (uint64_t)index >= (uint64_t)wf_not_negative(extent);

@@ -31,6 +31,12 @@ WF_INLINE wf_i32v wf_nothing(wf_scalar scalar)
                                      : (wf_i32v){0};
 }
 
+// Zeroes the other words.
+WF_INLINE wf_i32v wf_only(wf_boolv mask, wf_i32v words)
+{
+    return WF_MASKS_ARE_FREE ? wf_select_i32v(mask, words, (wf_i32v){0}) : words & wf_words_of_mask(mask);
+}
+
 // Lane k is word `index[k]` of up to four registers laid end to end.
 WF_INLINE wf_i32v wf_pick(const wf_i32v *registers, int count, wf_i32v index)
 {
@@ -52,6 +58,10 @@ WF_INLINE wf_boolv wf_run_mask(wf_boolv mask, int words, int count, int stride, 
 {
     if (words * stride == 1)
         return mask;
+#ifdef WEFT_CPU_VECTOR_MASKS_H
+    if (stride == 1)
+        return (wf_boolv)(index ? wf_high_mask(mask) : wf_low_mask(mask));
+#endif
     wf_i32v scalars = wf_run_scalars(words, index), lanes = wf_words_of_mask(mask);
     return wf_mask_of_words(wf_reorder(lanes, scalars / stride) & (scalars % stride < count));
 }
@@ -119,11 +129,13 @@ WF_INLINE void wf_look_ahead(uintptr_t *last, const char *address, int bytes_of_
         __builtin_prefetch(ahead + (ptrdiff_t)line * WF_CACHE_LINE);
 }
 
-WF_INLINE void wf_load_run(void *values, const char *address, wf_boolv mask, wf_scalar scalar, int count, int stride)
+// `is_edge` says that some lanes are likely to be idle, so that it is no use testing for none.
+WF_INLINE void wf_load_run(void *values, const char *address, wf_boolv mask, bool is_edge, wf_scalar scalar, int count,
+                           int stride)
 {
     int words = wf_words(scalar);
     wf_i32v run[8];
-    if (wf_run_is_whole(mask, count, stride))
+    if (!is_edge && wf_run_is_whole(mask, count, stride))
         WF_UNROLLED (r, stride * words)
             run[r] = ((const wf_unaligned *)address)[r];
     else
@@ -133,40 +145,41 @@ WF_INLINE void wf_load_run(void *values, const char *address, wf_boolv mask, wf_
         ((wf_i32v *)values)[r] = wf_value_register(run, words, count, stride, r);
 }
 
-// Stores the values, plus what is at `source` if it `adds`.
-WF_INLINE void wf_write_run(const void *values, char *address, const char *source, bool adds, wf_boolv mask,
-                            wf_scalar scalar, int count, int stride)
+// Whether to store some registers whole, in place of through a mask. The territory may be NULL.
+WF_INLINE bool wf_owns(const wf_territory *territory, const char *address, int registers)
+{
+    uintptr_t distance = territory ? (uintptr_t)address - territory->begin : 0;
+    return !WF_MASKS_ARE_FREE && territory &&
+           WF_LIKELY(distance < (uint64_t)wf_not_negative(territory->size - (int64_t)registers * WF_BYTES + 1));
+}
+
+// Stores the values, plus what is at `source` if it `adds`. That is `address`, unless the territory is NULL.
+WF_INLINE void wf_write_run(const void *values, char *address, const char *source, bool adds,
+                            const wf_territory *territory, wf_boolv mask, bool is_edge, wf_scalar scalar, int count,
+                            int stride)
 {
     int words = wf_words(scalar);
+    wf_unaligned *target = (wf_unaligned *)address;
     wf_i32v run[8];
     WF_UNROLLED (r, stride * words)
         run[r] = wf_run_register(values, words, count, stride, r);
-
-    if (wf_run_is_whole(mask, count, stride)) {
+    if (!is_edge && wf_run_is_whole(mask, count, stride)) {
         WF_UNROLLED (r, stride * words)
-            ((wf_unaligned *)address)[r] =
-                adds ? WF_ADD_AS(scalar, WF_BYTES, run[r], ((const wf_unaligned *)source)[r]) : run[r];
-        return;
+            target[r] = adds ? WF_ADD_AS(scalar, WF_BYTES, run[r], ((const wf_unaligned *)source)[r]) : run[r];
+    } else if (wf_owns(territory, address, stride * words)) {
+        WF_UNROLLED (r, stride * words) {
+            wf_i32v old = target[r];
+            target[r] = wf_select_i32v(wf_run_mask(mask, words, count, stride, r),
+                                       adds ? WF_ADD_AS(scalar, WF_BYTES, run[r], old) : run[r], old);
+        }
+    } else {
+        WF_UNROLLED (r, stride * words) {
+            wf_boolv used = wf_run_mask(mask, words, count, stride, r);
+            if (adds)
+                run[r] = WF_ADD_AS(scalar, WF_BYTES, run[r], wf_load_words(source + (ptrdiff_t)r * WF_BYTES, used));
+            wf_store_words(address + (ptrdiff_t)r * WF_BYTES, used, run[r]);
+        }
     }
-    WF_UNROLLED (r, stride * words) {
-        wf_boolv used = wf_run_mask(mask, words, count, stride, r);
-        if (adds)
-            run[r] = WF_ADD_AS(scalar, WF_BYTES, run[r], wf_load_words(source + (ptrdiff_t)r * WF_BYTES, used));
-        wf_store_words(address + (ptrdiff_t)r * WF_BYTES, used, run[r]);
-    }
-}
-
-// Adds to a run of whole elements. If the worker `owns` those of the idle lanes too, they get a zero in place of a
-// mask.
-WF_INLINE void wf_add_run(const void *values, char *address, const char *source, wf_boolv mask, bool owns,
-                          wf_scalar scalar, int count)
-{
-    int words = wf_words(scalar);
-    wf_i32v terms[8], zeros = wf_nothing(scalar);
-    WF_UNROLLED (r, count * words)
-        terms[r] = wf_select_i32v(wf_run_mask(mask, words, 1, 1, r % words), ((const wf_i32v *)values)[r], zeros);
-    wf_write_run(WF_MASKS_ARE_FREE ? values : terms, address, source, true,
-                 !WF_MASKS_ARE_FREE && owns ? wf_splat_boolv(true) : mask, scalar, count, count);
 }
 
 // Stores up to 16 bytes of a row, plus those at `source` if it `adds`. It goes in pieces that touch nothing else, and

@@ -50,6 +50,17 @@ WF_INLINE ptrdiff_t wf_offset(wf_offsets offsets, int lane)
     return 4 * (ptrdiff_t)(offsets.step ? (int64_t)lane * offsets.step : lane % 2 ? pair >> 32 : (int32_t)pair);
 }
 
+// The clamps here have no branch, which would keep the C compiler from moving them out of the loop over threads.
+WF_INLINE int64_t wf_not_negative(int64_t number)
+{
+    return number & ~(number >> 63);
+}
+
+WF_INLINE int64_t wf_least(int64_t a, int64_t b)
+{
+    return a - wf_not_negative(a - b);
+}
+
 #define WF_UNROLLED(k, count) _Pragma("GCC unroll 32") for (int(k) = 0, k##_end = (count); (k) < k##_end; (k)++)
 #define WF_EACH_LANE(lane, bits)                                                                          \
     for (unsigned lane##s_left = (bits), lane; lane##s_left && ((lane) = __builtin_ctz(lane##s_left), 1); \

@@ -27,8 +27,7 @@ WF_INLINE void wf_window_add(wf_window *window, const void *values, wf_boolv mas
     WF_UNROLLED (c, count) {
         wf_i32v padded[4] = {{0}};
         WF_UNROLLED (r, words)
-            padded[1 + r] =
-                wf_select_i32v(wf_run_mask(mask, words, 1, 1, r), ((const wf_i32v *)values)[c * words + r], padded[0]);
+            padded[1 + r] = wf_only(wf_run_mask(mask, words, 1, 1, r), ((const wf_i32v *)values)[c * words + r]);
         WF_UNROLLED (r, words + (rest > 0)) {
             wf_i32v *sum = &window->sums[c][whole + r];
             wf_i32v shifted = rest ? wf_permute(padded[r], padded[r + 1], WF_IOTA + (WF_LANES - rest)) : padded[r + 1];
@@ -38,7 +37,8 @@ WF_INLINE void wf_window_add(wf_window *window, const void *values, wf_boolv mas
 }
 
 // Adds the first WF_LANES elements to memory, and moves on by as many. No shift was more than `span`.
-WF_INLINE void wf_window_slide(wf_window *window, char *address, wf_scalar scalar, int count, int span)
+WF_INLINE void wf_window_slide(wf_window *window, char *address, const wf_territory *territory, wf_scalar scalar,
+                               int count, int span)
 {
     int words = wf_words(scalar), length = words + (span * words + WF_LANES - 1) / WF_LANES;
     wf_i32v first[8];
@@ -48,7 +48,11 @@ WF_INLINE void wf_window_slide(wf_window *window, char *address, wf_scalar scala
         WF_UNROLLED (r, length)
             window->sums[c][r] = r + words < length ? window->sums[c][r + words] : (wf_i32v){0};
     }
-    wf_write_run(first, address, address, true, wf_mask_of_bits((unsigned)window->touched), scalar, count, count);
+    if (!WF_MASKS_ARE_FREE && WF_LIKELY(~window->touched % (1U << WF_LANES) == 0))
+        wf_write_run(first, address, address, true, NULL, wf_splat_boolv(true), false, scalar, count, count);
+    else if (window->touched % (1U << WF_LANES))
+        wf_write_run(first, address, address, true, territory, wf_mask_of_bits((unsigned)window->touched), true, scalar,
+                     count, count);
     window->touched >>= (unsigned)WF_LANES;
 }
 
