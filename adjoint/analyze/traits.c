@@ -46,11 +46,13 @@ static void note_access(history *seen, wf_array_parameter *array, const ir_instr
     seen->written_scalars += ir_access_width(access);
 }
 
-// Whether the indices are the thread's point, with constants allowed unless `exactly`.
+// Whether the indices are the thread's point, with constants allowed in and beside them unless `exactly`.
 static bool is_at_thread(const ir_instruction *access, int kernel_rank, bool exactly)
 {
     for (int axis = 0; axis < access->memory->rank; axis++) {
         ir_value *index = ir_unchecked(access->operands.items[axis]);
+        ir_value *root = exactly ? NULL : ir_split_index(index, &(int64_t){0});
+        index = root ? root : index;
         if (ir_made_by_primitive(index, OP_CONVERT) && !ir_is_real(index->definition->operands.items[0]->type))
             index = index->definition->operands.items[0];
         const ir_instruction *thread = ir_made_by(index, IR_THREAD);

@@ -311,6 +311,7 @@ void emit_memory_prologue(emitter *self)
     for (int k = 0; k < kernel->arrays.count; k++)
         declare_array(self, kernel->arrays.items[k]);
     emit_reach_tests(self);
+    declare_prefetches(self);
     IR_WALK (access, self->function) {
         if (!ir_is_access(access))
             continue;
@@ -319,7 +320,6 @@ void emit_memory_prologue(emitter *self)
             write_line(self, "wf_i64 sum%d_at = -1;", access->id);
             describe_access(self, access);
         }
-        declare_prefetch(self, access);
         if (access->memory->space == IR_TABLE && !is_declared[access->memory->id])
             emit_table(self, access->memory, stored_scalar(access));
         if (access->memory->space == IR_LOCAL && !is_declared[access->memory->id]) {

@@ -174,6 +174,13 @@ static ir_value *root_of(const emitter *self, const ir_instruction *access, int 
     return ir_unchecked(index);
 }
 
+// The C compiler can step an address along with the loops' own counters, but not with narrowed copies of them.
+static const char *wide_scalar_of(const emitter *self, const ir_value *index)
+{
+    const ir_instruction *thread = ir_made_by(index, IR_THREAD);
+    return thread ? TEXT(self, "thread%d", thread->axis) : TEXT(self, "(wf_i64)%s", value_text(self->arena, index));
+}
+
 const char *displacement_of(const emitter *self, const ir_instruction *access, int part)
 {
     bool is_run = route_of(self, access) == ROUTE_RUN;
@@ -181,8 +188,7 @@ const char *displacement_of(const emitter *self, const ir_instruction *access, i
     for (int axis = 0; axis <= access->memory->rank; axis++) {
         int64_t constant = 0;
         const ir_value *root = root_of(self, access, axis, &constant);
-        const char *factor =
-            root && !is_scattered(self, access, axis) ? TEXT(self, "(wf_i64)%s", value_text(self->arena, root)) : NULL;
+        const char *factor = root && !is_scattered(self, access, axis) ? wide_scalar_of(self, root) : NULL;
         if (constant)
             factor =
                 factor ? TEXT(self, "(%s + %" PRId64 ")", factor, constant) : TEXT(self, "(wf_i64)%" PRId64, constant);

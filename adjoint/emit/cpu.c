@@ -68,7 +68,10 @@ static void emit_vector(emitter *self, int stage)
                        : TEXT(self, "wf_lanes_before(thread%d + %d * WF_LANES, end)", self->compiled->rank - 1, part));
     if (self->guards)
         write_line(self, "wf_i64 journal = 0, stack = 0;");
+    if (stage > 0 || !self->stages)
+        emit_stream_prefetches(self);
     emit_memory_reset(self);
+    emit_windows(self, BEFORE_VECTOR);
     if (self->stages)
         emit_stage(self, stage == 0);
     else

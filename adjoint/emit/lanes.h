@@ -33,7 +33,8 @@ typedef struct emitter {
     const char *marked_file; // in the last #line
     LIST(shared_text) shared;
     void (*rule)(struct emitter *self, const ir_instruction *instruction); // of another back end, or NULL
-    const ir_instruction **leaders; // by memory: the access outside loops that is furthest ahead
+    const ir_instruction **streams; // two for each memory: the access outside loops that is furthest ahead
+    int64_t streamed_bytes;         // by those, for each thread
     const char *counted_head;       // for the next loop: one that counts its trips, or NULL
     struct window *windows;
     const struct window **window_of; // by instruction
@@ -121,11 +122,13 @@ void emit_groups(emitter *self, const ir_block *block);
 
 // prefetch.c
 void find_streams(emitter *self);
-void declare_prefetch(emitter *self, const ir_instruction *access);
+void declare_prefetches(emitter *self);
+// For each vector of threads, and for each access in a loop.
+void emit_stream_prefetches(emitter *self);
 void emit_prefetch(emitter *self, const ir_instruction *access);
 
 // In the loops over a worker's threads.
-typedef enum moment { BEFORE_ROWS, BEFORE_ROW, AFTER_VECTOR, AFTER_ROW, AFTER_ROWS } moment;
+typedef enum moment { BEFORE_ROWS, BEFORE_ROW, BEFORE_VECTOR, AFTER_VECTOR, AFTER_ROW, AFTER_ROWS } moment;
 
 // interior.c
 // Whether a scalar follows from the thread's point and the arguments, and can be had anywhere in the thread.

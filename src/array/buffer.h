@@ -65,6 +65,9 @@ static inline char *buffer_contents(wf_context *context, struct buffer *buffer)
     return buffer->bytes;
 }
 
+// Fills a buffer in host memory from another, except for a box of a packed array.
+void weft_buffer_copy_around(struct buffer *target, const struct buffer *source, const struct layout *box);
+
 static inline size_t buffer_version(const struct buffer *buffer)
 {
     return buffer->patches.size / sizeof(struct patch);

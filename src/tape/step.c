@@ -2,6 +2,10 @@
 #include "inspect/finite.h"
 #include "tape/tape.h"
 
+// A smaller storage, or one with wider margins than this part of it, is as quickly copied whole.
+#define MARGINED_STORAGE (32 << 10)
+#define MARGIN_PARTS 4
+
 void *weft_step_create(wf_context *context, const struct step_type *type, const char *name, size_t size,
                        int operand_count)
 {
@@ -143,6 +147,24 @@ static wf_status protect(wf_context *context, const struct step *step, int index
     return weft_storage_protect(context, storage, &region);
 }
 
+// Whether a launch overwrites, unread, all of a large storage but for its margins, which are then all that a new buffer
+// needs.
+static bool leaves_margins(const wf_context *context, const struct step *step, int index)
+{
+    const struct operand *operand = &step->operands[index];
+    const struct storage *storage = operand->array->storage;
+    const struct buffer *buffer = storage->buffer;
+    if (storage->size < MARGINED_STORAGE || !(operand->flags & OPERAND_COMPLETE) || !range_is_empty(operand->read) ||
+        !step->is_launch || context->remote || context->inspection.checks || buffer->is_foreign || buffer->is_blank ||
+        buffer->size != storage->size || !range_meets(buffer->pinned, operand->write))
+        return false;
+    for (int k = 0; k < step->operand_count; k++)
+        if (k != index && step->operands[k].array->storage == storage)
+            return false;
+    struct layout region = weft_step_region(step, index, true);
+    return weft_layout_count(&region) * (int64_t)region.dtype->size >= storage->size - storage->size / MARGIN_PARTS;
+}
+
 // The operands in `afresh` get a new buffer, which their storage takes only once the step has run. So a refusal loses
 // nothing.
 __attribute__((always_inline)) static inline wf_status bind(wf_context *context, const struct step *step,
@@ -153,7 +175,7 @@ __attribute__((always_inline)) static inline wf_status bind(wf_context *context,
         const struct storage *storage = operand->array->storage;
         if (range_is_empty(operand->write) || storage->buffer->pins == 0)
             continue;
-        if (!operand_starts_afresh(operand)) {
+        if (!operand_starts_afresh(operand) && !leaves_margins(context, step, k)) {
             TRY(protect(context, step, k, call));
             continue;
         }
@@ -211,8 +233,13 @@ __attribute__((always_inline)) static inline wf_status bind_and_run(wf_context *
             (context->inspection.checks & WF_CHECK_FINITE ? weft_run_finite : step->type->run)(context, step, call);
     for (; afresh; afresh &= afresh - 1) {
         struct binding *binding = &call->bindings[lowest(afresh)];
+        const struct operand *operand = &step->operands[lowest(afresh)];
+        if (status == WF_OK && !operand_replaces_all(operand)) { // now, when its lines are in the cache
+            struct layout region = weft_step_region(step, lowest(afresh), true);
+            weft_buffer_copy_around(binding->data, binding->source, &region);
+        }
         if (status == WF_OK)
-            step->operands[lowest(afresh)].array->storage->buffer = binding->data;
+            operand->array->storage->buffer = binding->data;
         weft_buffer_retire(context, status == WF_OK ? binding->source : binding->data);
     }
     if (step->notes.bytes)

@@ -111,11 +111,18 @@ WF_INLINE wf_i32v wf_value_register(const wf_i32v *run, int words, int count, in
                    (WF_IOTA / words * stride + index / words) * words + WF_IOTA % words);
 }
 
+// Whether a launch that streams this many bytes for each thread is past the nearer caches.
+WF_INLINE bool wf_streams_far(const wf_work *work, int bytes_of_a_thread)
+{
+    return work->grid[0] * work->grid[1] * work->grid[2] * work->grid[3] > (2 << 20) / bytes_of_a_thread;
+}
+
 // Fetches what later vectors of threads will reach. The processor does so too, but not far enough for many streams.
-WF_INLINE void wf_fetch_onward(const char *address, int bytes_of_a_lane)
+// For less than a line to each vector, the instructions cost more than they save.
+WF_INLINE void wf_fetch_onward(const char *address, int bytes)
 {
     enum { DISTANCE = 1024 };
-    WF_UNROLLED (line, (bytes_of_a_lane * WF_LANES + WF_CACHE_LINE - 1) / WF_CACHE_LINE)
+    WF_UNROLLED (line, bytes < WF_CACHE_LINE ? 0 : (bytes + WF_CACHE_LINE - 1) / WF_CACHE_LINE)
         __builtin_prefetch(address + DISTANCE + (ptrdiff_t)line * WF_CACHE_LINE);
 }
 
