@@ -20,6 +20,22 @@ ir_function *derive_reach(const ir_function *primal);
 
 enum { RANGE_LENGTH = WF_MAX_RANK + 2 };
 
+// An addition to one of the sums that a loop carries.
+typedef struct list_term {
+    const ir_instruction *addition;
+    int sum;     // among the loop's parameters
+    int operand; // of the addition, that is the sum so far
+} list_term;
+
+typedef struct list_loop {
+    int counter; // among the loop's parameters. It goes up by one, for as long as it is below `end`.
+    ir_value *end;
+    LIST(list_term) terms; // in their order
+} list_loop;
+
+// Whether a loop carries nothing but a counter and sums, and reads nothing that its function has `written`.
+bool find_list_loop(const ir_instruction *loop, const bool *written, arena *memory, list_loop *list);
+
 // How a value varies over the threads that run in lockstep.
 typedef enum variance {
     INVARIANT, // the same in every thread of the launch

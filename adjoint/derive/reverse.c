@@ -4,12 +4,15 @@
 // the values that it carries and the costly ones that it computes; its adjoint pops them, and takes the adjoint of its
 // block once for each trip. What no adjoint reads is dead code afterwards, pushes included.
 //
+// A loop over a list needs no stack: the adjoints of its trips run in any order.
+//
 // Recomputation leaves arrays alone, unless a thread may read its own writes. Those stores, and the ones to local
 // arrays, go through a journal, which is rolled back to where a branch or a trip began before that is recomputed.
 //
 // Every block around a branch would recompute it, so one that is nested deeply leaves its results in locals instead.
 //
 // Adjoints are summed in locals, which `simplify` turns into SSA values. They start at -0, the identity of addition.
+#include "analyze/analyze.h"
 #include "derive/derive.h"
 #include "ir/copier.h"
 
@@ -20,7 +23,8 @@ enum { MAX_RECOMPUTED_DEPTH = 4 };
 // What recomputing a branch or a loop leaves for its adjoint.
 typedef struct record {
     ir_value *mark, *trips;
-    ir_instruction *push;
+    ir_instruction *push; // NULL for a loop over a list
+    list_loop list;
     ir_memory **kept; // the locals with a deep branch's results
 } record;
 
@@ -28,6 +32,7 @@ typedef struct reverser {
     ir_copier copier;
     const wf_array_parameter *arrays;
     flow dependence;
+    const bool *written; // by memory
     bool counts_ties;
     bool is_in_custom_adjoint;
     ir_memory **adjoints;           // by value
@@ -211,6 +216,10 @@ static void record_loop(reverser *self, const ir_instruction *loop)
     ir_builder *builder = &copier->builder;
     const ir_block *body = loop->blocks[0];
     record *kept = &self->records[loop->id];
+    if (find_list_loop(loop, self->written, builder->arena, &kept->list)) {
+        ir_copy_instruction(copier, loop);
+        return;
+    }
     int count = loop->operands.count;
     ir_values first = {ir_mapped_all(copier, loop->operands), count, count};
     LIST_ADD(builder->arena, first, ir_zero(builder, WF_SCALAR_I64));
@@ -371,11 +380,35 @@ static void reverse_trip(reverser *self, const ir_instruction *loop, ir_value *t
         set_adjoint(self, loop->results.items[k], adjoint_of(self, parameters.items[k]));
 }
 
+// Every partial sum has the adjoint of the whole, and no slope depends on its value.
+static void reverse_list(reverser *self, const ir_instruction *loop, const list_loop *list)
+{
+    ir_builder *builder = &self->copier.builder;
+    ir_values parameters = loop->blocks[0]->parameters;
+    ir_value **seeds = adjoints_of(self, loop->results);
+    ir_instruction *again =
+        ir_open(builder, IR_LOOP, (ir_value *[]){ir_mapped(&self->copier, loop->operands.items[list->counter])}, 1);
+    ir_value *counter = ir_enter(builder, again, 0)->parameters.items[0];
+    for (int k = 0; k < parameters.count; k++)
+        ir_bind(&self->copier, parameters.items[k],
+                k == list->counter ? counter : ir_zero(builder, parameters.items[k]->type));
+    reverse_block(self, loop->blocks[0], NULL, seeds, parameters.count);
+    builder->position = loop->position;
+    ir_value *next = ir_binary(builder, OP_ADD, counter, ir_integer(builder, counter->type, 1));
+    ir_leave(builder, (ir_value *[]){next, ir_binary(builder, OP_LT, next, ir_mapped(&self->copier, list->end))}, 2);
+    ir_close(builder, again);
+    add_adjoints(self, loop->operands.items, seeds, parameters.count);
+}
+
 // Threads in lockstep share a stack, so they go back through the trips together, each joining in at its last.
 static void reverse_loop(reverser *self, const ir_instruction *loop)
 {
     ir_builder *builder = &self->copier.builder;
     record kept = self->records[loop->id];
+    if (!kept.push) {
+        reverse_list(self, loop, &kept.list);
+        return;
+    }
     ir_value *most = *ir_emit(builder, &(ir_instruction){.opcode = IR_LANE_MAX}, &kept.trips, 1, WF_SCALAR_I64, 1);
     ir_instruction *back = ir_open(builder, IR_LOOP, &most, 1);
     ir_value *left = ir_enter(builder, back, 0)->parameters.items[0];
@@ -459,6 +492,7 @@ static ir_function *derive(const ir_function *repeat, const wf_array_parameter *
     reverser self = {.copier = ir_begin_copy(repeat, recompute),
                      .arrays = arrays,
                      .dependence = find_active(repeat),
+                     .written = ir_written_memories(repeat),
                      .counts_ties = counts_ties,
                      .adjoints = ARENA_NEW(kernel->arena, ir_memory *, repeat->value_count),
                      .shadows = ARENA_NEW(kernel->arena, ir_memory *, kernel->memories.count),

@@ -129,7 +129,7 @@ static void emit_scattered(emitter *self, const ir_instruction *access, const ch
     if (access->opcode == IR_UPDATE && emit_backlog_sum(self, access, all_written(self, access, 0), offsets))
         return;
     if (is_often_run(self, access)) {
-        write_line(self, "if (wf_are_steady(%s, %d))", offsets, access->memory->element_size / 4);
+        write_line(self, "if (wf_are_steady(%s, %d, %s))", offsets, access->memory->element_size / 4, self->mask);
         emit_run(self, access, 0, TEXT(self, " + wf_offset(%s, 0)", offsets), ir_access_width(access));
         write_line(self, "else");
     } else if (access->opcode == IR_LOAD && regular_step(self, access)) {

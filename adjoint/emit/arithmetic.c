@@ -39,7 +39,7 @@ static const char *function_call(const emitter *self, const primitive *row, wf_s
 }
 
 // A product in an adjoint is a plain one, unless the path is careful about zero times infinity.
-static const char *operation_name(const emitter *self, primitive_id id)
+const char *operation_name(const emitter *self, primitive_id id)
 {
     if (id != OP_SCALE && id != OP_SCALE_ADD)
         return primitives[id].name;
@@ -72,6 +72,7 @@ void emit_primitive(emitter *self, const ir_instruction *instruction)
 {
     const ir_value *result = instruction->results.items[0];
     const char *type = ir_type_name(result->type), *name = value_text(self->arena, result);
+    keep_terms(self, instruction);
     if (is_varying(self, result)) {
         for (int part = 0; part < self->parts; part++) {
             const char *value = on_lanes(self, instruction, part);

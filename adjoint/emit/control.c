@@ -109,6 +109,10 @@ static void advance(emitter *self, const ir_block *body)
 
 void emit_loop(emitter *self, const ir_instruction *loop)
 {
+    if (loop->is_spread) {
+        emit_spread_loop(self, loop);
+        return;
+    }
     const ir_block *body = loop->blocks[0];
     const ir_value *goes_on = body->yields.items[loop->results.count];
     bool diverges = is_varying(self, goes_on);

@@ -25,7 +25,7 @@ static int choose_parts(const emitter *self)
     enum { SMALL_FUNCTION = 250, LARGE_FUNCTION = 2000 };
     bool has_loop = false, wants_few = self->function->instruction_count > SMALL_FUNCTION;
     IR_WALK (instruction, self->function) {
-        if (ir_is_access(instruction) && is_indirect(self, instruction))
+        if (instruction->is_spread || (ir_is_access(instruction) && is_indirect(self, instruction)))
             return 1;
         if (instruction->opcode != IR_LOOP)
             continue;
@@ -137,8 +137,8 @@ emitter begin_function(FILE *out, const compiled_kernel *compiled, const ir_func
     const ir_kernel *kernel = compiled->kernel;
     bool is_forward = function == compiled->forward;
     if (!general) {
-        function = widen(filter_extremes(function), compiled->rank - 1);
-        ir_verify(function, "widen");
+        function = spread_lists(widen(filter_extremes(function), compiled->rank - 1), compiled->rank - 1);
+        ir_verify(function, "spread");
     }
     emitter self = {.out = out,
                     .arena = kernel->arena,
@@ -147,6 +147,7 @@ emitter begin_function(FILE *out, const compiled_kernel *compiled, const ir_func
                     .shapes = find_shapes(function, compiled->rank - 1, general),
                     .guards = is_forward ? NULL : find_guards(compiled, function),
                     .observed = ir_observed_memories(function),
+                    .written = ir_written_memories(function),
                     .general = general,
                     .general_name = arena_format(kernel->arena, "%s_general_%s", kernel->symbol, role),
                     .mask = "active",

@@ -30,8 +30,7 @@ typedef enum edge { BEFORE_GROUP, ENDING_GROUP, AFTER_GROUP } edge;
 
 typedef struct grouper {
     emitter *emitter;
-    const bool *written; // by memory
-    uint64_t *wanted;    // by value: the one group of its own block that uses it; 0 for none, ALL_ARRAYS for other uses
+    uint64_t *wanted; // by value: the one group of its own block that uses it; 0 for none, ALL_ARRAYS for other uses
 } grouper;
 
 static void note_use(grouper *self, const ir_value *value, const ir_block *block, uint64_t group)
@@ -47,7 +46,7 @@ static uint64_t choose_group(const grouper *self, const ir_instruction *instruct
     const ir_memory *memory = instruction->memory;
     if (instruction->opcode == IR_UPDATE)
         return memory->space == IR_GRADIENT && !self->emitter->observed[memory->id] ? ir_array_bit(memory) : 0;
-    bool can_move = instruction->opcode == IR_LOAD ? !self->written[memory->id]
+    bool can_move = instruction->opcode == IR_LOAD ? !self->emitter->written[memory->id]
                                                    : instruction->opcode == IR_PRIMITIVE && ir_is_pure(instruction);
     uint64_t group = 0;
     for (int k = 0; can_move && k < instruction->results.count; k++) {
@@ -81,8 +80,7 @@ void find_groups(emitter *self)
     if (!self->guards || self->general)
         return;
     self->group_of = ARENA_NEW(self->arena, uint64_t, self->function->instruction_count);
-    grouper finder = {self, ir_written_memories(self->function),
-                      ARENA_NEW(self->arena, uint64_t, self->function->value_count)};
+    grouper finder = {self, ARENA_NEW(self->arena, uint64_t, self->function->value_count)};
     group_block(&finder, self->function->body);
 }
 

@@ -83,7 +83,8 @@ const char *wide_lanes_of(const emitter *self, const ir_value *value, int part)
 
 const char *group_of(const emitter *self, int part, const char *mask)
 {
-    return TEXT(self, "WF_GROUP(%d, %d, %s)", self->compiled->rank - 1, part, mask);
+    const char *group = TEXT(self, "WF_GROUP(%d, %d, %s)", self->compiled->rank - 1, part, mask);
+    return self->list ? TEXT(self, "(const wf_group[]){wf_owning_group(*%s, owners)}", group) : group;
 }
 
 const char *site_of(const emitter *self, const ir_instruction *instruction, const char *kind, const char *more)
@@ -197,7 +198,7 @@ void emit_instruction(emitter *self, const ir_instruction *instruction)
         [IR_STORE] = emit_access,        [IR_UPDATE] = emit_access, [IR_IF] = emit_branch,
         [IR_LOOP] = emit_loop,           [IR_PUSH] = emit_push,     [IR_POP] = emit_pop,
         [IR_LANE_MAX] = emit_lane_max,   [IR_MARK] = emit_journal,  [IR_ROLLBACK] = emit_journal,
-        [IR_RECALL] = emit_recall};
+        [IR_RECALL] = emit_recall,       [IR_SPREAD] = emit_spread};
     if (self->rule)
         self->rule(self, instruction);
     else if (rules[instruction->opcode] && !emit_settled(self, instruction))

@@ -19,10 +19,10 @@ typedef struct emitter {
     const compiled_kernel *compiled;
     const ir_function *function;
     const shape *shapes;
-    const bool *observed;   // by memory
-    const uint64_t *guards; // NULL in a forward function
-    uint64_t *group_of;     // by instruction: the gradients that its group serves, or 0; NULL if there are no groups
-    uint64_t group;         // that is being written, or 0
+    const bool *observed, *written; // by memory
+    const uint64_t *guards;         // NULL in a forward function
+    uint64_t *group_of; // by instruction: the gradients that its group serves, or 0; NULL if there are no groups
+    uint64_t group;     // that is being written, or 0
     bool general;
     const char *general_name; // of the same function on the general path
     int parts;                // vectors that run together, to hide each other's latency
@@ -42,6 +42,7 @@ typedef struct emitter {
     const struct backlog **backlog_of;    // likewise
     const struct settlement *settlements; // likewise; NULL if the function has no interior
     struct stages *stages;                // NULL if each vector runs whole
+    const list_loop *list;                // the spread loop that is being written, or NULL
     bool is_interior;                     // that copy is being written
 } emitter;
 
@@ -85,6 +86,8 @@ void emit_block(emitter *self, const ir_block *block);
 void emit_index_check(emitter *self, const ir_instruction *check);
 
 // arithmetic.c
+// The middle of wf_<name>_<type>.
+const char *operation_name(const emitter *self, primitive_id id);
 void emit_primitive(emitter *self, const ir_instruction *instruction);
 
 // control.c
@@ -94,6 +97,12 @@ void emit_push(emitter *self, const ir_instruction *push);
 void emit_pop(emitter *self, const ir_instruction *pop);
 // Declares the struct that a push fills.
 void emit_frame(emitter *self, const ir_instruction *push);
+
+// spread.c
+void emit_spread_loop(emitter *self, const ir_instruction *loop);
+void emit_spread(emitter *self, const ir_instruction *spread);
+// Does nothing unless the instruction adds to a sum of the spread loop around it.
+void keep_terms(emitter *self, const ir_instruction *addition);
 
 // access.c
 // Whether an access goes to unrelated places in different lanes. A function that has one runs in one part.

@@ -93,7 +93,7 @@ static const char *remark_on(const emitter *self, const ir_instruction *instruct
         return instruction->operands.count ? remark_on_push(self, instruction) : NULL;
     if (self->guards)
         return NULL;
-    if (instruction->opcode == IR_LOOP &&
+    if (instruction->opcode == IR_LOOP && !instruction->is_spread &&
         is_varying(self, instruction->blocks[0]->yields.items[instruction->results.count]))
         return "runs this loop until the last of a vector of threads leaves it";
     return instruction->opcode == IR_PRIMITIVE ? remark_on_primitive(self, instruction) : NULL;

@@ -94,6 +94,7 @@ typedef enum ir_opcode {
     IR_MARK,     // -> the length of the journal, in which stores with `journaled` set keep what they overwrite
     IR_ROLLBACK, // (mark): undoes the stores since then
     IR_RECALL,   // (k) -> the k-th old value that the thread took from an integer atomic, as I64
+    IR_SPREAD,   // (value): in a loop that `is_spread`, what the thread of each lane's trip has
     IR_OPCODE_COUNT
 } ir_opcode;
 
@@ -106,6 +107,7 @@ struct ir_instruction {
     int64_t offset; // on OP_STOP_GRADIENT: 0, or 1 + how many more derivatives are exact
     bool journaled;
     bool is_distinct; // of a primitive: it is neither moved, nor merged with an equal one
+    bool is_spread;   // of a loop: its lanes run the trips of all their threads, one thread's after another's
     bool has_labels;  // of a print: its integers say which values these are, so its adjoint shows them again
     ir_memory *memory;
     const char *text;

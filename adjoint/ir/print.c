@@ -27,7 +27,8 @@ static void print_operation(FILE *out, const ir_instruction *instruction)
         [IR_CHECK] = "check",   [IR_REQUIRE] = "require",   [IR_PRINT] = "print",   [IR_LOAD] = "load",
         [IR_STORE] = "store",   [IR_UPDATE] = "update",     [IR_IF] = "if",         [IR_LOOP] = "loop",
         [IR_CUSTOM] = "custom", [IR_PUSH] = "push",         [IR_POP] = "pop",       [IR_LANE_MAX] = "lane_max",
-        [IR_MARK] = "mark",     [IR_ROLLBACK] = "rollback", [IR_RECALL] = "recall", [IR_SLOPES] = "slopes"};
+        [IR_MARK] = "mark",     [IR_ROLLBACK] = "rollback", [IR_RECALL] = "recall", [IR_SLOPES] = "slopes",
+        [IR_SPREAD] = "spread"};
     static const char *const updates[] = {"add", "min", "max", "compound"};
     static const char *const spaces[] = {"array", "local", "table", "gradient", "result"};
     ir_opcode opcode = instruction->opcode;

@@ -32,5 +32,7 @@ ir_function *filter_extremes(const ir_function *function);
 
 // For vector lanes along `lane_axis`: joins accesses to consecutive elements into one that runs past its element.
 ir_function *widen(const ir_function *function, int lane_axis);
+// Likewise, in place: marks the loops that are spread, and gives each the outer values that it uses through IR_SPREAD.
+ir_function *spread_lists(ir_function *function, int lane_axis);
 
 #endif

@@ -46,7 +46,8 @@ WF_INLINE wf_quad wf_recorded_row(const wf_i32v *rows, int words, int stride, in
 
 WF_INLINE bool wf_go_to_one_place(wf_offsets offsets)
 {
-    return (!offsets.kept || WF_UNLIKELY(offsets.kept[0] == offsets.kept[WF_LANES - 1])) && wf_are_steady(offsets, 0);
+    return (!offsets.kept || WF_UNLIKELY(offsets.kept[0] == offsets.kept[WF_LANES - 1])) &&
+           wf_are_steady(offsets, 0, wf_splat_boolv(true));
 }
 
 // Writes a record of the values, and returns where the next goes.

@@ -31,6 +31,7 @@
 #include <weft/cpu/window.h>
 
 #include <weft/cpu/backlog.h>
+#include <weft/cpu/spread.h>
 
 #define WF_JOIN(a, b) a##_##b
 #define WF_JOIN_EXPANDED(a, b) WF_JOIN(a, b)

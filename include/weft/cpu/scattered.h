@@ -15,10 +15,11 @@ WF_INLINE wf_offsets wf_kept_offsets(const wf_i32v *kept)
     return (wf_offsets){.lanes = *kept, .kept = (const wf_i32 *)kept};
 }
 
-// Whether the offsets turn out to go up by `step` words from each lane to the next.
-WF_INLINE bool wf_are_steady(wf_offsets offsets, int step)
+// Whether the offsets turn out to go up by `step` words from each lane to the next, as far as they are active.
+WF_INLINE bool wf_are_steady(wf_offsets offsets, int step, wf_boolv mask)
 {
-    return wf_all(wf_eq_i32v(offsets.lanes, wf_ramp_i32v(offsets.kept ? *offsets.kept : offsets.lanes[0], step)));
+    wf_i32v steady = wf_ramp_i32v(offsets.kept ? *offsets.kept : offsets.lanes[0], step);
+    return !wf_any(wf_without_boolv(mask, wf_eq_i32v(offsets.lanes, steady)));
 }
 
 #if defined(__SANITIZE_ADDRESS__)
