@@ -8,10 +8,11 @@
 
 // Whether a gradient can pass from a primitive's result to its k-th operand.
 bool has_slope(const ir_instruction *instruction, int k);
-// `weight` times the slope of a primitive by its k-th operand, in the type of `weight`.
-ir_value *apply_slope(ir_builder *builder, primitive_id primitive, int k, ir_value *const *operands, ir_value *result,
-                      ir_value *weight);
-// The same for a tangent, in a form that can be differentiated even where the tangent is zero.
+// The slope of a primitive by its k-th operand.
+ir_value *find_slope(ir_builder *builder, primitive_id primitive, int k, ir_value *const *operands, ir_value *result);
+// `weight` times that.
+ir_value *weigh_slope(ir_builder *builder, primitive_id primitive, int k, ir_value *slope, ir_value *weight);
+// Both for a tangent, in a form that can be differentiated even where the tangent is zero.
 ir_value *push_slope(ir_builder *builder, primitive_id primitive, int k, ir_value *const *operands, ir_value *result,
                      ir_value *tangent);
 // Whether a primitive multiplies a value by itself, so that one slope serves for its first two operands.

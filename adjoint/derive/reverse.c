@@ -13,6 +13,7 @@
 //
 // Adjoints are summed in locals, which `simplify` turns into SSA values. They start at -0, the identity of addition.
 #include "analyze/analyze.h"
+#include "derive/costly.h"
 #include "derive/derive.h"
 #include "ir/copier.h"
 
@@ -32,6 +33,7 @@ typedef struct reverser {
     ir_copier copier;
     const wf_array_parameter *arrays;
     flow dependence;
+    costly costly;
     const bool *written; // by memory
     bool counts_ties;
     bool is_in_custom_adjoint;
@@ -171,6 +173,8 @@ static bool recompute(ir_copier *copier, const ir_instruction *instruction)
         ir_update_memory(&copier->builder, IR_ADD, twin(self, self->shadows, instruction->memory, IR_GRADIENT),
                          ir_mapped_all(copier, instruction->operands), instruction->scalar,
                          if_tied(self, instruction, NULL), ir_access_width(instruction));
+    } else if (opcode == IR_PRIMITIVE) {
+        return recompute_costly(&self->costly, copier, instruction);
     } else {
         return opcode == IR_STORE || opcode == IR_UPDATE || (opcode == IR_PRINT && !self->is_in_custom_adjoint);
     }
@@ -192,23 +196,6 @@ static void roll_back(reverser *self, ir_value *mark)
         ir_emit(&self->copier.builder, &(ir_instruction){.opcode = IR_ROLLBACK}, &mark, 1, WF_SCALAR_I64, 0);
 }
 
-// The slope of a sine is a cosine, which comes with it at no cost, and the other way round.
-static primitive_id companion(primitive_id primitive)
-{
-    return primitive == OP_SIN ? OP_COS : primitive == OP_COS ? OP_SIN : primitive;
-}
-
-// Whether it is worth a place on the stack, and has none yet as the companion of one just before it.
-static bool is_costly(const ir_instruction *instruction)
-{
-    if (instruction->opcode != IR_PRIMITIVE || !primitives[instruction->primitive].sleef)
-        return false;
-    const ir_instruction *before = instruction->previous;
-    return !before || before->opcode != IR_PRIMITIVE || before->primitive == instruction->primitive ||
-           before->primitive != companion(instruction->primitive) ||
-           !ir_same(before->operands.items[0], instruction->operands.items[0]);
-}
-
 // Recomputes a loop, counting its trips. Each pushes its parameters, its costly values and its mark, in that order.
 static void record_loop(reverser *self, const ir_instruction *loop)
 {
@@ -227,18 +214,12 @@ static void record_loop(reverser *self, const ir_instruction *loop)
     ir_value **parameters = ir_enter(builder, copy, 0)->parameters.items;
     ir_bind_all(copier, body->parameters, parameters);
     kept->mark = mark_for(self, loop);
+    begin_keeping(&self->costly, builder, loop);
     ir_values next = {ir_copy_contents(copier, body), count + 1, count + 1};
     builder->position = loop->position;
 
     ir_values pushed = {ir_mapped_all(copier, body->parameters), count, count};
-    IR_EACH (costly, body) {
-        if (!is_costly(costly))
-            continue;
-        ir_value **operands = ir_mapped_all(copier, costly->operands);
-        LIST_ADD(builder->arena, pushed, ir_mapped(copier, costly->results.items[0]));
-        if (companion(costly->primitive) != costly->primitive)
-            LIST_ADD(builder->arena, pushed, ir_unary(builder, companion(costly->primitive), operands[0]));
-    }
+    push_costly(&self->costly, builder, loop, &pushed);
     if (kept->mark)
         LIST_ADD(builder->arena, pushed, kept->mark);
     ir_emit(builder, &(ir_instruction){.opcode = IR_PUSH}, pushed.items, pushed.count, WF_SCALAR_I64, 0);
@@ -264,20 +245,8 @@ static void record_branch(reverser *self, const ir_instruction *branch)
         ir_bind(&self->copier, branch->results.items[k], ir_get(&self->copier.builder, left->kept[k], NULL));
 }
 
-// Takes a costly value, and its companion, from those popped. A value that was pushed twice is read from one place.
-static ir_value *const *reuse_costly(reverser *self, const ir_instruction *costly, ir_value *const *popped)
-{
-    ir_builder *builder = &self->copier.builder;
-    ir_value **operands = ir_mapped_all(&self->copier, costly->operands);
-    ir_assume(builder, costly->primitive, operands, *popped);
-    ir_bind(&self->copier, costly->results.items[0], *popped++);
-    if (companion(costly->primitive) != costly->primitive)
-        ir_assume(builder, companion(costly->primitive), operands, *popped++);
-    return popped;
-}
-
-// Recomputes a block for its adjoint. `popped` is NULL, or has the costly values of a loop's block.
-static void record_block(reverser *self, const ir_block *block, ir_value *const *popped)
+// Recomputes a block for its adjoint.
+static void record_block(reverser *self, const ir_block *block)
 {
     ir_copier *copier = &self->copier;
     clear_adjoints(self, block->parameters);
@@ -287,16 +256,13 @@ static void record_block(reverser *self, const ir_block *block, ir_value *const 
             record_branch(self, instruction);
         else if (instruction->opcode == IR_LOOP)
             record_loop(self, instruction);
-        else if (popped && is_costly(instruction))
-            popped = reuse_costly(self, instruction, popped);
         else if (!recompute(copier, instruction))
             ir_copy_instruction(copier, instruction);
         clear_adjoints(self, instruction->results);
     }
 }
 
-static void reverse_block(reverser *self, const ir_block *block, ir_value *const *popped, ir_value *const *seeds,
-                          int seed_count);
+static void reverse_block(reverser *self, const ir_block *block, ir_value *const *seeds, int seed_count);
 
 static void reverse_primitive(reverser *self, const ir_instruction *instruction)
 {
@@ -312,7 +278,9 @@ static void reverse_primitive(reverser *self, const ir_instruction *instruction)
         if (!is_active(self, operand) || !has_slope(instruction, k))
             continue;
         ir_value *weight = is_square(instruction) && k == 1 ? ir_binary(builder, OP_ADD, adjoint, adjoint) : adjoint;
-        ir_value *term = apply_slope(builder, id, k, operands, ir_mapped(&self->copier, result), weight);
+        ir_value *slope = kept_slope(&self->costly, instruction, k);
+        slope = slope ? slope : find_slope(builder, id, k, operands, ir_mapped(&self->copier, result));
+        ir_value *term = weigh_slope(builder, id, k, slope, weight);
         add_adjoint(self, operand, ir_convert(builder, term, operand->type));
     }
 }
@@ -355,7 +323,7 @@ static void reverse_branch(reverser *self, const ir_instruction *branch)
     ir_instruction *copy = ir_open(builder, IR_IF, ir_mapped_all(&self->copier, branch->operands), 1);
     for (int b = 0; b < 2; b++) {
         ir_enter(builder, copy, b);
-        reverse_block(self, branch->blocks[b], NULL, seeds, branch->results.count);
+        reverse_block(self, branch->blocks[b], seeds, branch->results.count);
         ir_leave(builder, NULL, 0);
     }
     ir_close(builder, copy);
@@ -375,7 +343,9 @@ static void reverse_trip(reverser *self, const ir_instruction *loop, ir_value *t
         }
         ir_bind(&self->copier, parameters.items[k], value);
     }
-    reverse_block(self, loop->blocks[0], popped + parameters.count, adjoints_of(self, loop->results), parameters.count);
+    begin_reusing(&self->costly, loop, popped + parameters.count);
+    reverse_block(self, loop->blocks[0], adjoints_of(self, loop->results), parameters.count);
+    end_reusing(&self->costly, loop);
     for (int k = 0; k < parameters.count; k++)
         set_adjoint(self, loop->results.items[k], adjoint_of(self, parameters.items[k]));
 }
@@ -392,7 +362,7 @@ static void reverse_list(reverser *self, const ir_instruction *loop, const list_
     for (int k = 0; k < parameters.count; k++)
         ir_bind(&self->copier, parameters.items[k],
                 k == list->counter ? counter : ir_zero(builder, parameters.items[k]->type));
-    reverse_block(self, loop->blocks[0], NULL, seeds, parameters.count);
+    reverse_block(self, loop->blocks[0], seeds, parameters.count);
     builder->position = loop->position;
     ir_value *next = ir_binary(builder, OP_ADD, counter, ir_integer(builder, counter->type, 1));
     ir_leave(builder, (ir_value *[]){next, ir_binary(builder, OP_LT, next, ir_mapped(&self->copier, list->end))}, 2);
@@ -458,14 +428,13 @@ static void reverse_print(reverser *self, const ir_instruction *print)
     ir_emit(builder, &pattern, adjoints, print->operands.count, WF_SCALAR_BOOL, 0);
 }
 
-static void reverse_block(reverser *self, const ir_block *block, ir_value *const *popped, ir_value *const *seeds,
-                          int seed_count)
+static void reverse_block(reverser *self, const ir_block *block, ir_value *const *seeds, int seed_count)
 {
     static void (*const rules[IR_OPCODE_COUNT])(reverser *, const ir_instruction *) = {
         [IR_PRIMITIVE] = reverse_primitive, [IR_LOAD] = reverse_access, [IR_STORE] = reverse_access,
         [IR_UPDATE] = reverse_access,       [IR_IF] = reverse_branch,   [IR_LOOP] = reverse_loop,
         [IR_CUSTOM] = reverse_custom,       [IR_PRINT] = reverse_print};
-    record_block(self, block, popped);
+    record_block(self, block);
     add_adjoints(self, block->yields.items, seeds, seed_count);
     IR_EACH_REVERSED (instruction, block) {
         self->copier.builder.position = instruction->position;
@@ -493,6 +462,7 @@ static ir_function *derive(const ir_function *repeat, const wf_array_parameter *
                      .arrays = arrays,
                      .dependence = find_active(repeat),
                      .written = ir_written_memories(repeat),
+                     .costly = begin_costly(repeat),
                      .counts_ties = counts_ties,
                      .adjoints = ARENA_NEW(kernel->arena, ir_memory *, repeat->value_count),
                      .shadows = ARENA_NEW(kernel->arena, ir_memory *, kernel->memories.count),
@@ -501,7 +471,7 @@ static ir_function *derive(const ir_function *repeat, const wf_array_parameter *
     if (counts_ties)
         ir_copy_contents(&self.copier, repeat->body);
     else
-        reverse_block(&self, repeat->body, NULL, NULL, 0);
+        reverse_block(&self, repeat->body, NULL, 0);
     for (int k = 0; k < kernel->arrays.count; k++) {
         if (arrays[k].traits & WF_ARRAY_REWRITES) {
             roll_back(&self, ir_zero(&self.copier.builder, WF_SCALAR_I64));

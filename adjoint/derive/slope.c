@@ -80,23 +80,30 @@ bool is_square(const ir_instruction *instruction)
            instruction->operands.items[0] == instruction->operands.items[1];
 }
 
+ir_value *find_slope(ir_builder *builder, primitive_id primitive, int k, ir_value *const *operands, ir_value *result)
+{
+    formula self = {builder, primitives[primitive].slopes[k], operands, result};
+    accept(&self, '!');
+    return read_sum(&self);
+}
+
+static bool can_be_infinite(primitive_id primitive, int k)
+{
+    return *primitives[primitive].slopes[k] == '!';
+}
+
 ir_value *push_slope(ir_builder *builder, primitive_id primitive, int k, ir_value *const *operands, ir_value *result,
                      ir_value *tangent)
 {
-    formula self = {builder, primitives[primitive].slopes[k], operands, result};
-    bool can_be_infinite = accept(&self, '!');
-    ir_value *slope = read_sum(&self);
-    bool is_plain = !can_be_infinite || ir_is_constant(tangent) || (ir_is_constant(slope) && isfinite(slope->real));
+    ir_value *slope = find_slope(builder, primitive, k, operands, result);
+    bool is_plain =
+        !can_be_infinite(primitive, k) || ir_is_constant(tangent) || (ir_is_constant(slope) && isfinite(slope->real));
     return ir_binary(builder, is_plain ? OP_SCALE : OP_CHAIN, tangent, slope);
 }
 
-ir_value *apply_slope(ir_builder *builder, primitive_id primitive, int k, ir_value *const *operands, ir_value *result,
-                      ir_value *weight)
+ir_value *weigh_slope(ir_builder *builder, primitive_id primitive, int k, ir_value *slope, ir_value *weight)
 {
-    formula self = {builder, primitives[primitive].slopes[k], operands, result};
-    bool can_be_infinite = accept(&self, '!');
-    ir_value *slope = read_sum(&self);
-    if (can_be_infinite && !ir_is_constant(slope)) {
+    if (can_be_infinite(primitive, k) && !ir_is_constant(slope)) {
         ir_value *zero = ir_zero(builder, weight->type);
         slope = ir_apply(builder, OP_SELECT, ir_binary(builder, OP_NE, weight, zero), slope, zero);
     }

@@ -154,17 +154,30 @@ static void emit_narrow(emitter *self, const ir_instruction *access, int part)
                run_stride(self, access) == 1 ? "true" : "false", mask_of(self, part), layout_of(self, access));
 }
 
+// Sets `terms` to what all the parts add, lane by lane.
+static void add_up_parts(emitter *self, const ir_instruction *sum)
+{
+    const char *type = moved_type(sum), *lanes = mask_of(self, 0);
+    for (int part = 1; part < self->parts; part++)
+        lanes = TEXT(self, "wf_and_boolv(%s, %s)", lanes, mask_of(self, part));
+    write_line(self, "wf_%sv terms%d[%d];", type, sum->id, ir_access_width(sum));
+    for (int is_masked = 0; is_masked < 2; is_masked++) {
+        open_block(self, is_masked ? "else" : TEXT(self, "if (WF_LIKELY(wf_all(%s)))", lanes));
+        for (int k = 0; k < ir_access_width(sum); k++) {
+            const char *total = (is_masked ? active_only : written)(self, sum, k, 0);
+            for (int part = 1; part < self->parts; part++)
+                total = TEXT(self, "wf_add_%sv(%s, %s)", type, total,
+                             (is_masked ? active_only : written)(self, sum, k, part));
+            write_line(self, "terms%d[%d] = %s;", sum->id, k, total);
+        }
+        close_block(self);
+    }
+}
+
 static void emit_uniform_sum(emitter *self, const ir_instruction *sum)
 {
-    const char *type = moved_type(sum), *list = "";
-    for (int k = 0; k < ir_access_width(sum); k++) {
-        const char *total = active_only(self, sum, k, 0);
-        for (int part = 1; part < self->parts; part++)
-            total = TEXT(self, "wf_add_%sv(%s, %s)", type, total, active_only(self, sum, k, part));
-        list = TEXT(self, "%s%s%s", list, k ? ", " : "", total);
-    }
-    write_line(self, "wf_add_across((const wf_%sv[]){%s}, %s, %s);", type, list, address_of(self, sum, 0, true),
-               layout_of(self, sum));
+    add_up_parts(self, sum);
+    write_line(self, "wf_add_across(terms%d, %s, %s);", sum->id, address_of(self, sum, 0, true), layout_of(self, sum));
 }
 
 static void emit_sum_flush(emitter *self, const ir_instruction *sum)
@@ -185,10 +198,14 @@ static void emit_kept_sum(emitter *self, const ir_instruction *sum)
         write_line(self, "sum%d[%d] = wf_splat_f64v(0);", sum->id, k);
     write_line(self, "sum%d_at = %s;", sum->id, displacement_of(self, sum, 0));
     close_block(self);
+    bool joins_parts = self->guards && self->parts > 1; // an adjoint may have one such sum for each of many weights
+    if (joins_parts)
+        add_up_parts(self, sum);
     for (int k = 0; k < ir_access_width(sum); k++)
-        for (int part = 0; part < self->parts; part++)
+        for (int part = 0; part < (joins_parts ? 1 : self->parts); part++)
             write_line(self, "sum%d[%d] = wf_add_f64v(sum%d[%d], wf_f64_of_%sv(%s));", sum->id, k, sum->id, k,
-                       moved_type(sum), active_only(self, sum, k, part));
+                       moved_type(sum),
+                       joins_parts ? TEXT(self, "terms%d[%d]", sum->id, k) : active_only(self, sum, k, part));
 }
 
 static void emit_uniform_load(emitter *self, const ir_instruction *load, const char *guard)

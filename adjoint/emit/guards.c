@@ -1,4 +1,4 @@
-// An adjoint does only what the gradients at hand need. What serves just one of them goes to the end of its block
+// An adjoint does only what the gradients at hand need. What serves the same few of them goes to the end of its block
 // as one *group*, under one test. Any other access has a test of its own.
 #include "emit/lanes.h"
 #include "ir/flow.h"
@@ -46,8 +46,10 @@ static uint64_t choose_group(const grouper *self, const ir_instruction *instruct
     const ir_memory *memory = instruction->memory;
     if (instruction->opcode == IR_UPDATE)
         return memory->space == IR_GRADIENT && !self->emitter->observed[memory->id] ? ir_array_bit(memory) : 0;
-    bool can_move = instruction->opcode == IR_LOAD ? !self->emitter->written[memory->id]
-                                                   : instruction->opcode == IR_PRIMITIVE && ir_is_pure(instruction);
+    bool is_paired = instruction->primitive == OP_SIN || instruction->primitive == OP_COS; // with one in another group
+    bool can_move = instruction->opcode == IR_LOAD
+                        ? !self->emitter->written[memory->id]
+                        : instruction->opcode == IR_PRIMITIVE && ir_is_pure(instruction) && !is_paired;
     uint64_t group = 0;
     for (int k = 0; can_move && k < instruction->results.count; k++) {
         const ir_value *result = instruction->results.items[k];
@@ -64,7 +66,7 @@ static void group_block(grouper *self, const ir_block *block)
     for (int k = 0; k < block->yields.count; k++) {
         const ir_value *yielded = block->yields.items[k];
         uint64_t need = ir_is_constant(yielded) ? 0 : text->guards[yielded->definition->id];
-        note_use(self, yielded, block, need & (need - 1) ? 0 : need);
+        note_use(self, yielded, block, need);
     }
     IR_EACH_REVERSED (instruction, block) {
         uint64_t group = text->group_of[instruction->id] = choose_group(self, instruction);
@@ -132,11 +134,14 @@ static void emit_group(emitter *self, const ir_instruction *first)
 
 void emit_groups(emitter *self, const ir_block *block)
 {
-    uint64_t done = 0;
+    LIST(uint64_t) done = {0};
     IR_EACH (first, block) {
-        if (!is_grouped(self, first) || (done & self->group_of[first->id]))
+        bool is_new = is_grouped(self, first);
+        for (int k = 0; is_new && k < done.count; k++)
+            is_new = done.items[k] != self->group_of[first->id];
+        if (!is_new)
             continue;
-        done |= self->group_of[first->id];
+        LIST_ADD(self->arena, done, self->group_of[first->id]);
         emit_group(self, first);
     }
 }
