@@ -7,6 +7,9 @@
 // Fills in `rank`, `traits` and the arrays' traits.
 void find_traits(compiled_kernel *compiled, const ir_function *primal);
 
+// Whether the indices are the thread's point, with constants allowed in and beside them unless `exactly`.
+bool is_at_thread(const ir_instruction *access, int kernel_rank, bool exactly);
+
 // `need` has the arrays one of which must have a gradient for something to matter. If all inputs are among them, that
 // is so nearly always that it is not worth a test, and the result is ALL_ARRAYS.
 uint64_t guard_for(const compiled_kernel *compiled, uint64_t need);

@@ -46,8 +46,7 @@ static void note_access(history *seen, wf_array_parameter *array, const ir_instr
     seen->written_scalars += ir_access_width(access);
 }
 
-// Whether the indices are the thread's point, with constants allowed in and beside them unless `exactly`.
-static bool is_at_thread(const ir_instruction *access, int kernel_rank, bool exactly)
+bool is_at_thread(const ir_instruction *access, int kernel_rank, bool exactly)
 {
     for (int axis = 0; axis < access->memory->rank; axis++) {
         ir_value *index = ir_unchecked(access->operands.items[axis]);

@@ -66,7 +66,8 @@ const char *offsets_key(const emitter *self, const ir_instruction *access)
 static const char *share_offsets(emitter *self, const ir_instruction *access)
 {
     const char *arguments = offsets_key(self, access);
-    const char *name = find_shared(self, arguments);
+    const char *name = passed_offsets(self, access);
+    name = name ? name : find_shared(self, arguments);
     if (!name) {
         name = TEXT(self, "offsets%d", access->id);
         write_line(self, "const wf_offsets %s = wf_offsets_of(%s);", name, arguments);
@@ -97,6 +98,31 @@ const char *territory_of(const emitter *self, const ir_instruction *access)
     return has_one ? TEXT(self, "&territory%d", memory->array) : "NULL";
 }
 
+void find_fills(emitter *self)
+{
+    uint64_t once = 0, others = 0;
+    IR_WALK (access, self->function) {
+        if (!ir_is_access(access))
+            continue;
+        if (route_of(self, access) == ROUTE_SCATTERED && !regular_step(self, access))
+            return; // it may hand over to the general path
+        if (access->memory->space != IR_GRADIENT)
+            continue;
+        bool fills = access->opcode == IR_UPDATE && !access->parent->owner && route_of(self, access) == ROUTE_RUN &&
+                     ir_moves_element(access) && is_at_thread(access, self->compiled->rank, true);
+        others |= fills ? once & ir_array_bit(access->memory) : ir_array_bit(access->memory);
+        once |= ir_array_bit(access->memory);
+    }
+    self->fills = once & ~others;
+}
+
+static const char *whether_adds(const emitter *self, const ir_instruction *access)
+{
+    if (access->memory->space == IR_GRADIENT && (self->fills & ir_array_bit(access->memory)))
+        return TEXT(self, "!(filled & %#" PRIx64 "U)", ir_array_bit(access->memory));
+    return access->opcode == IR_UPDATE ? "true" : "false";
+}
+
 // `further` is more text of the addresses.
 static void emit_run(emitter *self, const ir_instruction *access, int part, const char *further, int stride)
 {
@@ -113,7 +139,7 @@ static void emit_run(emitter *self, const ir_instruction *access, int part, cons
         emit_window_sum(self, access, all_written(self, access, part));
     else
         write_line(self, "wf_write_run(%s, %s, %s, %s, %s, %s);", all_written(self, access, part), target, source,
-                   access->opcode == IR_UPDATE ? "true" : "false", territory_of(self, access), tail);
+                   whether_adds(self, access), territory_of(self, access), tail);
 }
 
 static const char *slack_of(const emitter *self, const ir_instruction *load)

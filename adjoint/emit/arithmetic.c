@@ -46,6 +46,17 @@ const char *operation_name(const emitter *self, primitive_id id)
     return TEXT(self, "%s%s", self->general ? "careful_" : "", primitives[id == OP_SCALE ? OP_MUL : OP_MULADD].name);
 }
 
+ir_value *wrapped_by(const ir_instruction *remainder)
+{
+    if (remainder->primitive != OP_REM || remainder->results.items[0]->type != WF_SCALAR_I32)
+        return NULL;
+    const ir_instruction *sum = ir_made_by_primitive(remainder->operands.items[0], OP_ADD);
+    for (int side = 0; sum && side < 2; side++)
+        if (ir_same(sum->operands.items[side], remainder->operands.items[1]))
+            return sum->operands.items[!side];
+    return NULL;
+}
+
 static const char *on_lanes(emitter *self, const ir_instruction *instruction, int part)
 {
     ir_values operands = instruction->operands;
@@ -59,6 +70,9 @@ static const char *on_lanes(emitter *self, const ir_instruction *instruction, in
     if (id == OP_CONVERT)
         return TEXT(self, "wf_%s_of_%sv(%s)", ir_type_name(instruction->results.items[0]->type), ir_type_name(type),
                     list);
+    if (wrapped_by(instruction))
+        return TEXT(self, "wf_wrap_i32v(%s, %s)", lanes_of(self, wrapped_by(instruction), part),
+                    lanes_of(self, operands.items[1], part));
     if (id == OP_SIN || id == OP_COS)
         return sine_or_cosine(self, instruction, list, part);
     bool is_inline =

@@ -42,7 +42,7 @@ static void emit_prologue(emitter *self)
 {
     write_line(self, "const wf_argument *const arrays = work->arrays;");
     if (self->guards)
-        write_line(self, "const uint64_t gradients = work->gradients;");
+        write_line(self, "const uint64_t gradients = work->gradients, filled = work->filled;");
     IR_WALK (instruction, self->function) {
         const char *value = NULL;
         if (instruction->opcode == IR_PUSH)
@@ -156,13 +156,13 @@ emitter begin_function(FILE *out, const compiled_kernel *compiled, const ir_func
     return self;
 }
 
-// Returns how many vectors it runs together.
-static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role,
-                         bool general)
+static emitter emit_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role,
+                             bool general)
 {
     emitter self = begin_function(out, compiled, function, role, general);
     find_stages(&self);
     find_groups(&self);
+    find_fills(&self);
     find_windows(&self);
     find_backlogs(&self);
     find_streams(&self);
@@ -176,10 +176,11 @@ static int emit_function(FILE *out, const compiled_kernel *compiled, const ir_fu
     emit_memory_epilogue(&self);
     write_line(&self, "return true;");
     close_block(&self);
-    return self.parts;
+    return self;
 }
 
-static int emit_paths(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role)
+// Returns the emitter of the fast one.
+static emitter emit_paths(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role)
 {
     emit_function(out, compiled, function, role, true);
     return emit_function(out, compiled, function, role, false);
@@ -188,15 +189,15 @@ static int emit_paths(FILE *out, const compiled_kernel *compiled, const ir_funct
 void emit_cpu(FILE *out, const compiled_kernel *compiled)
 {
     const char *symbol = compiled->kernel->symbol;
-    int parts = emit_paths(out, compiled, compiled->forward, "forward");
-    if (compiled->adjoint)
-        emit_paths(out, compiled, compiled->adjoint, "adjoint");
+    int parts = emit_paths(out, compiled, compiled->forward, "forward").parts;
+    uint64_t fills = compiled->adjoint ? emit_paths(out, compiled, compiled->adjoint, "adjoint").fills : 0;
     if (compiled->count_ties)
         emit_paths(out, compiled, compiled->count_ties, "count_ties");
     fprintf(out, "\nconst wf_cpu_code WF_CODE(%s) = {\n    .width = %d * WF_LANES,\n", symbol, parts);
     fprintf(out, "    .forward = {%s_forward, %s_general_forward},\n", symbol, symbol);
     if (compiled->adjoint)
-        fprintf(out, "    .adjoint = {%s_adjoint, %s_general_adjoint},\n", symbol, symbol);
+        fprintf(out, "    .adjoint = {%s_adjoint, %s_general_adjoint},\n    .fills = %#" PRIx64 "U,\n", symbol, symbol,
+                fills);
     if (compiled->count_ties)
         fprintf(out, "    .count_ties = %s_count_ties,\n", symbol);
     fputs("};\n", out);

@@ -23,6 +23,7 @@ typedef struct emitter {
     const uint64_t *guards;         // NULL in a forward function
     uint64_t *group_of; // by instruction: the gradients that its group serves, or 0; NULL if there are no groups
     uint64_t group;     // that is being written, or 0
+    uint64_t fills;     // as in wf_cpu_code
     bool general;
     const char *general_name; // of the same function on the general path
     int parts;                // vectors that run together, to hide each other's latency
@@ -86,6 +87,8 @@ void emit_block(emitter *self, const ir_block *block);
 void emit_index_check(emitter *self, const ir_instruction *check);
 
 // arithmetic.c
+// If the primitive is (a + b) % b in 32 bits, then a, which its code names; else NULL.
+ir_value *wrapped_by(const ir_instruction *remainder);
 // The middle of wf_<name>_<type>.
 const char *operation_name(const emitter *self, primitive_id id);
 void emit_primitive(emitter *self, const ir_instruction *instruction);
@@ -113,6 +116,7 @@ const char *territory_of(const emitter *self, const ir_instruction *access);
 const char *layout_of(const emitter *self, const ir_instruction *access);
 // The arguments of wf_offsets_of for a scattered access.
 const char *offsets_key(const emitter *self, const ir_instruction *access);
+void find_fills(emitter *self);
 void emit_table(emitter *self, const ir_memory *table, wf_scalar stored);
 // Declares the pointers, tables and sums that the function's accesses use.
 void emit_memory_prologue(emitter *self);
@@ -153,6 +157,8 @@ bool emit_settled(emitter *self, const ir_instruction *instruction);
 // stages.c
 void find_stages(emitter *self);
 bool is_in_first_stage(const emitter *self, const ir_instruction *instruction);
+// The wf_offsets that the first stage leaves for an access, or NULL.
+const char *passed_offsets(const emitter *self, const ir_instruction *access);
 // Declares what the first stage leaves for the second.
 void declare_passed(emitter *self);
 // The stage for the vector at `slot` in its batch.

@@ -9,32 +9,45 @@ enum { MAX_LENGTH = 3000, MAX_KEPT = 32 };
 
 struct stages {
     bool *can_lead, *leads; // by instruction outside any construct: it could be in the first stage, and it is
+    bool *has_offsets;      // likewise: an access whose offsets are passed
     bool *is_passed;        // by value: from the first stage to the second
     LIST(const ir_value *) passed;
-    LIST(const ir_instruction *) addressed; // accesses whose offsets are passed, no two of them alike
+    LIST(const ir_instruction *) addressed; // one access for each of those offsets
 };
 
-// The values from outside an instruction that its code names.
-static ir_values inputs_of(const emitter *self, const ir_instruction *outer)
+// Adds the values that the code names for an operand.
+static void note_operand(const emitter *self, ir_values *used, const ir_instruction *user, int k)
 {
-    ir_values used = {0}, inputs = {0};
-    IR_WALK_FROM (inner, outer) {
-        for (int k = 0; k < inner->operands.count; k++) {
-            ir_value *operand = inner->operands.items[k];
-            LIST_ADD(self->arena, used, operand);
-            if (k > (ir_is_access(inner) ? inner->memory->rank : inner->opcode == IR_CHECK ? 0 : -1))
-                continue;
-            LIST_ADD(self->arena, used, ir_unchecked(operand));
-            LIST_ADD(self->arena, used, ir_split_index(operand, &(int64_t){0}));
-        }
-        for (int b = 0; b < ir_block_count(inner); b++)
-            for (int k = 0; k < inner->blocks[b]->yields.count; k++)
-                LIST_ADD(self->arena, used, inner->blocks[b]->yields.items[k]);
-    }
+    ir_value *operand = user->operands.items[k];
+    LIST_ADD(self->arena, *used, operand);
+    if (ir_is_access(user) ? k > user->memory->rank : user->opcode != IR_CHECK || k > 0)
+        return;
+    LIST_ADD(self->arena, *used, ir_unchecked(operand));
+    LIST_ADD(self->arena, *used, ir_split_index(operand, &(int64_t){0}));
+}
+
+static ir_values from_outside(const emitter *self, ir_values used, const ir_instruction *outer)
+{
+    ir_values inputs = {0};
     for (int k = 0; k < used.count; k++)
         if (used.items[k] && ir_home(used.items[k]) == self->function->body && used.items[k]->definition != outer)
             LIST_ADD(self->arena, inputs, used.items[k]);
     return inputs;
+}
+
+// The values from outside an instruction that its code names.
+static ir_values inputs_of(const emitter *self, const ir_instruction *outer)
+{
+    ir_values used = {0};
+    IR_WALK_FROM (inner, outer) {
+        for (int k = 0; k < inner->operands.count; k++)
+            note_operand(self, &used, inner, k);
+        LIST_ADD(self->arena, used, inner->opcode == IR_PRIMITIVE ? wrapped_by(inner) : NULL);
+        for (int b = 0; b < ir_block_count(inner); b++)
+            for (int k = 0; k < inner->blocks[b]->yields.count; k++)
+                LIST_ADD(self->arena, used, inner->blocks[b]->yields.items[k]);
+    }
+    return from_outside(self, used, outer);
 }
 
 static bool is_gathered(const emitter *self, const ir_instruction *access)
@@ -97,14 +110,22 @@ static void lead(struct stages *stages, ir_values values)
             stages->leads[values.items[k]->definition->id] = true;
 }
 
+// The position of an access's offsets among those passed, or the count of those.
+static int find_alike(const emitter *self, const struct stages *stages, const ir_instruction *access)
+{
+    const char *key = offsets_key(self, access);
+    int k = 0;
+    while (k < stages->addressed.count && strcmp(offsets_key(self, stages->addressed.items[k]), key) != 0)
+        k++;
+    return k;
+}
+
 static void pass_offsets(const emitter *self, struct stages *stages, const ir_instruction *access)
 {
     lead(stages, (ir_values){access->operands.items, ir_address_length(access), 0});
-    const char *key = offsets_key(self, access);
-    for (int k = 0; k < stages->addressed.count; k++)
-        if (strcmp(offsets_key(self, stages->addressed.items[k]), key) == 0)
-            return;
-    LIST_ADD(self->arena, stages->addressed, access);
+    stages->has_offsets[access->id] = true;
+    if (find_alike(self, stages, access) == stages->addressed.count)
+        LIST_ADD(self->arena, stages->addressed, access);
 }
 
 static void fill_first_stage(const emitter *self, struct stages *stages)
@@ -121,10 +142,22 @@ static void fill_first_stage(const emitter *self, struct stages *stages)
     }
 }
 
+// The same for the second stage, which has no use for the indices that went into passed offsets.
+static ir_values later_inputs_of(const emitter *self, const struct stages *stages, const ir_instruction *outer)
+{
+    if (!stages->has_offsets[outer->id])
+        return inputs_of(self, outer);
+    ir_values used = {0};
+    for (int k = 0; k < outer->operands.count; k++)
+        if (k > outer->memory->rank || !is_varying(self, outer->operands.items[k]))
+            note_operand(self, &used, outer, k);
+    return from_outside(self, used, outer);
+}
+
 static void find_passed(const emitter *self, struct stages *stages)
 {
     IR_EACH (instruction, self->function->body) {
-        ir_values inputs = inputs_of(self, instruction);
+        ir_values inputs = later_inputs_of(self, stages, instruction);
         for (int k = 0; !stages->leads[instruction->id] && k < inputs.count; k++) {
             const ir_value *input = inputs.items[k];
             if (!stages->leads[input->definition->id] || stages->is_passed[input->id] || is_of_point(self, input, 0))
@@ -142,6 +175,7 @@ void find_stages(emitter *self)
     struct stages *stages = ARENA_NEW(self->arena, struct stages, 1);
     stages->can_lead = ARENA_NEW(self->arena, bool, self->function->instruction_count);
     stages->leads = ARENA_NEW(self->arena, bool, self->function->instruction_count);
+    stages->has_offsets = ARENA_NEW(self->arena, bool, self->function->instruction_count);
     stages->is_passed = ARENA_NEW(self->arena, bool, self->function->value_count);
     find_leaders(self, stages);
     fill_first_stage(self, stages);
@@ -153,6 +187,13 @@ void find_stages(emitter *self)
 bool is_in_first_stage(const emitter *self, const ir_instruction *instruction)
 {
     return self->stages && self->stages->leads[instruction->id];
+}
+
+const char *passed_offsets(const emitter *self, const ir_instruction *access)
+{
+    if (!self->stages || !self->stages->has_offsets[access->id])
+        return NULL;
+    return TEXT(self, "wf_kept_offsets(&kept->offsets[%d])", find_alike(self, self->stages, access));
 }
 
 void declare_passed(emitter *self)
@@ -169,7 +210,7 @@ void declare_passed(emitter *self)
 
 static void fetch_inputs(emitter *self, const ir_instruction *instruction, bool *is_defined)
 {
-    ir_values inputs = inputs_of(self, instruction);
+    ir_values inputs = later_inputs_of(self, self->stages, instruction);
     for (int k = 0; k < inputs.count; k++) {
         const ir_value *input = inputs.items[k];
         const char *name = value_text(self->arena, input);
@@ -190,10 +231,6 @@ void emit_stage(emitter *self, bool is_first)
     int shared = self->shared.count;
     source_position position = self->position;
     write_line(self, "struct kept *const kept = wf_opaque(&passed[slot]);");
-    for (int k = 0; !is_first && k < stages->addressed.count; k++)
-        LIST_ADD(self->arena, self->shared,
-                 (shared_text){offsets_key(self, stages->addressed.items[k]),
-                               TEXT(self, "wf_kept_offsets(&kept->offsets[%d])", k)});
     IR_EACH (instruction, self->function->body) {
         if (stages->leads[instruction->id] != is_first)
             continue;

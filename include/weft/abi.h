@@ -120,6 +120,7 @@ struct wf_work {
     const wf_argument *arrays;
     const wf_territory *territories; // by array: in `data`, or for an adjoint in `gradient_sum`
     uint64_t gradients; // adjoint: the arrays whose `gradient` and `gradient_sum` are set; the others count as zero
+    uint64_t filled;    // those of `wf_cpu_code.fills` whose gradient is to be stored, since it is not yet zeros
 
     wf_scratch locals, stack, journal;
     // Makes `scratch` hold at least `bytes`, keeping its contents.
@@ -161,6 +162,9 @@ typedef struct wf_cpu_code {
     // of each such array in `gradients`, for each contribution equal to `result`. The adjoint then wants each tied
     // contributor's share in `gradient`, and leaves it unchanged.
     wf_entry count_ties;
+    // The arrays to whose gradient the fast adjoint does nothing but add, in every thread, one whole element at its
+    // point.
+    uint64_t fills;
 } wf_cpu_code;
 
 typedef enum wf_isa { WF_ISA_BASELINE, WF_ISA_AVX2, WF_ISA_AVX512, WF_ISA_COUNT } wf_isa;

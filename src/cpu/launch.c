@@ -65,6 +65,7 @@ static void start_work(struct worker *worker, const struct launch_call *call, co
     work->arrays = arguments;
     work->territories = worker->territories;
     work->gradients = call->gradients;
+    work->filled = call->filled;
     work->remember = call->memory ? remember : NULL;
     work->remembered_start = call->remembered;
     work->remembered = call->remembered ? call->remembered + call->launch->threads : NULL;
@@ -305,7 +306,7 @@ static wf_status run_divided(wf_context *context, struct launch_call *call, stru
     int count = 0;
     bool merges_in_parallel = copied_bytes >= PARALLEL_MERGE_BYTES;
     if (plan->workers > 1)
-        job->zeroed_together = call->blank & ~(merges_in_parallel ? 0 : plan->copied);
+        job->zeroed_together = call->blank & ~call->filled & ~(merges_in_parallel ? 0 : plan->copied);
     if (job->zeroed_together)
         job->phases[count++] = PHASE_ZERO;
     job->phases[count++] = plan->is_phased ? PHASE_FIRST_HALF : PHASE_WHOLE;
@@ -314,7 +315,7 @@ static wf_status run_divided(wf_context *context, struct launch_call *call, stru
     if (merges_in_parallel)
         job->phases[count++] = PHASE_MERGE;
     call->has_begun = true;
-    zero_whole_sums(context, call, call->blank & ~job->zeroed_together);
+    zero_whole_sums(context, call, call->blank & ~call->filled & ~job->zeroed_together);
     weft_cpu_parallel(context, plan->workers, count, run_phase, job);
     merge_all(job, merges_in_parallel ? call->aliased : plan->copied, 0, 1);
     for (int w = 1; w < plan->workers; w++)
@@ -326,12 +327,26 @@ static wf_status run_divided(wf_context *context, struct launch_call *call, stru
 static void run_alone(wf_context *context, struct launch_call *call, struct worker *worker, wf_entry entry)
 {
     call->has_begun = true;
-    zero_whole_sums(context, call, call->blank);
+    zero_whole_sums(context, call, call->blank & ~call->filled);
     start_work(worker, call, call->arguments);
     weft_claim_all(worker, call);
     set_threads(&worker->work, 0, (struct range){0, call->launch->grid[0]});
     if (!(call->checked || call->journaled ? weft_cpu_run_watched(context, call, worker, entry) : entry(&worker->work)))
         note_fault(worker, &worker->work.fault);
+}
+
+// The blank gradients that the adjoint will write whole, so that nothing need zero them.
+static uint64_t find_filled(const struct launch_call *call, const wf_cpu_code *code, const struct plan *plan)
+{
+    uint64_t filled =
+        call->pass == PASS_ADJOINT && call->path == WF_PATH_FAST ? call->blank & code->fills & ~plan->copied : 0;
+    for (uint64_t rest = filled; rest; rest &= rest - 1) {
+        int k = lowest(rest), rank = call->launch->kernel->rank;
+        if (element_count(call, k) != call->launch->threads ||
+            memcmp(call->arguments[k].extent, call->launch->grid, (size_t)rank * sizeof *call->launch->grid) != 0)
+            filled &= ~bit(k);
+    }
+    return filled;
 }
 
 wf_status weft_cpu_launch(wf_context *context, struct launch_call *call)
@@ -351,6 +366,7 @@ wf_status weft_cpu_launch(wf_context *context, struct launch_call *call)
 
     wf_reach reach[WF_MAX_ARRAYS];
     struct plan plan = weft_cpu_plan(context, call, code->width, reach);
+    call->filled = find_filled(call, code, &plan);
     struct cpu *cpu = context->device_state;
     if (plan.workers > cpu->worker_count)
         TRY(weft_cpu_hire(context, plan.workers));

@@ -37,7 +37,8 @@ struct launch_call {
     struct vector *memory;
     const int64_t *remembered; // backward: what was appended
 
-    bool has_begun; // set by the device once it may have written
+    uint64_t filled; // set by the CPU: the blank sums that its code stores to, in place of zeroing them
+    bool has_begun;  // set by the device once it may have written
 };
 
 extern const struct step_type weft_launch_type;

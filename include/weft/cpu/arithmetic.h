@@ -125,14 +125,30 @@ WF_INLINE wf_i32v wf_div_i32v(wf_i32v a, wf_i32v b)
 #define WF_REMAINDER(S) wf_sub_##S##v(a, wf_mul_##S##v(wf_div_##S##v(a, b), b))
 WF_DEFINE2(rem, u32v, WF_REMAINDER(u32)) WF_DEFINE2(rem, i64v, WF_REMAINDER(i64)) WF_DEFINE2(rem, u64v, WF_REMAINDER(u64))
 
-// An index that is wrapped is mostly within one period of its range, and then needs no division.
+// Whether all of `a` is from 0 up to a period `b` that is far from overflow.
+WF_INLINE bool wf_are_in_period(wf_i32v a, wf_i32v b, wf_u32v *period)
+{
+    *period = (wf_u32v)wf_select_i32v(wf_lt_u32v((wf_u32v)b - 1, wf_splat_u32v(1U << 29U)), b, wf_splat_i32v(0));
+    return WF_LIKELY(!wf_any(wf_ge_u32v((wf_u32v)a, *period)));
+}
+
+// An index that is wrapped is mostly in its range already, or else within one period of it, and needs no division.
 WF_INLINE wf_i32v wf_rem_i32v(wf_i32v a, wf_i32v b)
 {
-    wf_u32v period = (wf_u32v)wf_select_i32v(wf_lt_u32v((wf_u32v)b - 1, wf_splat_u32v(1U << 29U)), b, wf_splat_i32v(0));
+    wf_u32v period;
+    if (wf_are_in_period(a, b, &period))
+        return a;
     wf_u32v window = wf_fmax_u32v(3 * period, wf_splat_u32v(1)) - 1;
     if (WF_UNLIKELY(wf_any(wf_ge_u32v((wf_u32v)a + (period - 1), window))))
         return WF_REMAINDER(i32);
     return wf_select_i32v(wf_gt_i32v(b, a), a, a - b);
+}
+
+// (a + b) % b, which is how C wraps an index that may be negative.
+WF_INLINE wf_i32v wf_wrap_i32v(wf_i32v a, wf_i32v b)
+{
+    wf_u32v period;
+    return wf_are_in_period(a, b, &period) ? a : wf_rem_i32v(a + b, b);
 }
 
 // A ramp has `first` in lane 0, and goes up by `step` from each lane to the next.
