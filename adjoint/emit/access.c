@@ -218,12 +218,14 @@ static void emit_sum_flush(emitter *self, const ir_instruction *sum)
 
 static void emit_kept_sum(emitter *self, const ir_instruction *sum)
 {
-    open_block(self, TEXT(self, "if (WF_UNLIKELY(sum%d_at != %s))", sum->id, displacement_of(self, sum, 0)));
-    emit_sum_flush(self, sum);
-    for (int k = 0; k < ir_access_width(sum); k++)
-        write_line(self, "sum%d[%d] = wf_splat_f64v(0);", sum->id, k);
+    if (address_variance(self, sum) != INVARIANT) {
+        open_block(self, TEXT(self, "if (WF_UNLIKELY(sum%d_at != %s))", sum->id, displacement_of(self, sum, 0)));
+        emit_sum_flush(self, sum);
+        for (int k = 0; k < ir_access_width(sum); k++)
+            write_line(self, "sum%d[%d] = wf_splat_f64v(0);", sum->id, k);
+        close_block(self);
+    }
     write_line(self, "sum%d_at = %s;", sum->id, displacement_of(self, sum, 0));
-    close_block(self);
     bool joins_parts = self->guards && self->parts > 1; // an adjoint may have one such sum for each of many weights
     if (joins_parts)
         add_up_parts(self, sum);

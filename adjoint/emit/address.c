@@ -109,7 +109,7 @@ static bool is_real_sum(const ir_instruction *access)
            ir_is_real(access->scalar);
 }
 
-route route_of(const emitter *self, const ir_instruction *access)
+variance address_variance(const emitter *self, const ir_instruction *access)
 {
     variance most = access->memory->space == IR_LOCAL ? LINEAR : INVARIANT;
     for (int axis = 0; axis <= access->memory->rank; axis++) {
@@ -117,6 +117,12 @@ route route_of(const emitter *self, const ir_instruction *access)
         if (kind > most)
             most = kind;
     }
+    return most;
+}
+
+route route_of(const emitter *self, const ir_instruction *access)
+{
+    variance most = address_variance(self, access);
     bool stays = most == INVARIANT || (most == UNIFORM && !ir_is_in_loop(access));
     if (stays && is_real_sum(access) && !self->observed[access->memory->id])
         return ROUTE_SUM;

@@ -13,6 +13,7 @@ typedef enum route {
     ROUTE_NARROW,    // a load or a store of scalars under 32 bits
 } route;
 
+variance address_variance(const emitter *self, const ir_instruction *access);
 route route_of(const emitter *self, const ir_instruction *access);
 
 // How memory holds the scalars of an access. The narrowest that a local or a table has are 32 bits.

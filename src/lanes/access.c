@@ -138,10 +138,15 @@ static number access_scalar(const wf_access *access, char *data, const char *sou
     return widen(scalar, old);
 }
 
+static bool is_watched(const wf_work *work, const wf_access *access)
+{
+    return access->array >= 0 && (work->watched >> (unsigned)access->array & 1U);
+}
+
 static bool report_touch(const wf_group *group, const wf_access *access, int lane, int64_t offset)
 {
     wf_work *work = group->work;
-    if (access->array < 0 || !(work->watched >> (unsigned)access->array & 1U))
+    if (!is_watched(work, access))
         return true;
     return work->touch(work, &access->site, access->array, wf_thread_number(group, lane), offset / access->element_size,
                        access->kind != WF_ACCESS_LOAD);
@@ -155,8 +160,42 @@ static bool remember(const wf_group *group, wf_scalar scalar, int lane, number o
     return work->remember(work, wf_thread_number(group, lane), wf_scalar_size(scalar) == 8 ? old.i64 : old.i32);
 }
 
-bool wf_access_lanes(const wf_group *group, const wf_access *access, const wf_address *address, const void *values,
-                     void *old, int64_t *journal)
+// Runs `action` on `from`, `to` and `lanes[k]` for each scalar of each active lane.
+#define EACH_SCALAR(T, vectors, action)                                            \
+    for (unsigned rest = group->active; rest; rest &= rest - 1) {                  \
+        int64_t k = __builtin_ctz(rest), offset = at.displacement + at.offsets[k]; \
+        const T *from = (const T *)(at.source + offset);                           \
+        T *to = (T *)(at.data + offset), *lanes = (T *)(vectors);                  \
+        for (; k < end; k += step, from++, to++)                                   \
+            (action);                                                              \
+    }
+
+// Most accesses are loads, stores and sums of whole words that nothing watches. Returns false if this is another.
+static bool access_plainly(const wf_group *group, const wf_access *access, wf_address at, const void *values, void *old)
+{
+    int64_t step = group->lanes, end = step * access->count;
+    size_t bytes = wf_scalar_size(access->scalar);
+    bool adds = access->kind == WF_ACCESS_ADD && !old;
+    if (access->kind == WF_ACCESS_LOAD && bytes == 4)
+        EACH_SCALAR(uint32_t, old, lanes[k] = *from)
+    else if (access->kind == WF_ACCESS_LOAD && bytes == 8)
+        EACH_SCALAR(uint64_t, old, lanes[k] = *from)
+    else if (access->kind == WF_ACCESS_STORE && bytes == 4)
+        EACH_SCALAR(uint32_t, values, *to = lanes[k])
+    else if (access->kind == WF_ACCESS_STORE && bytes == 8)
+        EACH_SCALAR(uint64_t, values, *to = lanes[k])
+    else if (adds && access->scalar == WF_SCALAR_F32)
+        EACH_SCALAR(float, values, *to = *from + lanes[k])
+    else if (adds && access->scalar == WF_SCALAR_F64)
+        EACH_SCALAR(double, values, *to = *from + lanes[k])
+    else
+        return false;
+    return true;
+}
+
+__attribute__((noinline)) static bool access_each(const wf_group *group, const wf_access *access,
+                                                  const wf_address *address, const void *values, void *old,
+                                                  int64_t *journal)
 {
     size_t bytes = wf_scalar_size(access->scalar), wide = bytes == 8 ? 8 : 4;
     bool is_update = access->kind >= WF_ACCESS_ADD, is_atomic = access->kind > WF_ACCESS_ADD || (is_update && old);
@@ -178,6 +217,13 @@ bool wf_access_lanes(const wf_group *group, const wf_access *access, const wf_ad
         }
     }
     return true;
+}
+
+bool wf_access_lanes(const wf_group *group, const wf_access *access, const wf_address *address, const void *values,
+                     void *old, int64_t *journal)
+{
+    return (!journal && !is_watched(group->work, access) && access_plainly(group, access, *address, values, old)) ||
+           access_each(group, access, address, values, old, journal);
 }
 
 bool wf_add_sums(wf_work *work, const wf_access *access, char *data, int64_t offset, const double *sums)

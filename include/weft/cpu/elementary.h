@@ -29,9 +29,11 @@ WF_INLINE wf_f32v wf_power_of_two(wf_i32v exponent)
     return (wf_f32v)(((wf_u32v)exponent + 127) << 23);
 }
 
-// e^a is 2^exponent times one more than the result.
+// e^a is 2^exponent times one more than the result. The processor's minimum and maximum pass on a NaN in their second
+// operand.
 WF_INLINE wf_f32v wf_reduced_expm1(wf_f32v a, wf_i32v *exponent)
 {
+    a = WF_X86(min_ps)(wf_splat_f32v(89), WF_X86(max_ps)(wf_splat_f32v(-105), a));
     wf_f32v rounded = wf_times_plus(a, 1.44269504f, wf_splat_f32v(WF_ROUNDER)), whole = rounded - WF_ROUNDER;
     wf_f32v rest = wf_times_plus(whole, 0x1.05c61p-29f, wf_times_plus(whole, -0x1.62e43p-1f, a));
     *exponent = (wf_i32v)((wf_u32v)rounded - (wf_u32v)wf_splat_f32v(WF_ROUNDER));
@@ -40,22 +42,22 @@ WF_INLINE wf_f32v wf_reduced_expm1(wf_f32v a, wf_i32v *exponent)
                        rest);
 }
 
-// The processor's minimum and maximum pass on a NaN in their second operand. Two factors reach the subnormal numbers.
+// Two factors reach the subnormal numbers.
 WF_INLINE wf_f32v wf_exp_f32v(wf_f32v a)
 {
     wf_i32v exponent;
-    wf_f32v excess =
-        wf_reduced_expm1(WF_X86(min_ps)(wf_splat_f32v(89), WF_X86(max_ps)(wf_splat_f32v(-105), a)), &exponent);
-    wf_f32v half = wf_power_of_two(exponent >> 1);
+    wf_f32v excess = wf_reduced_expm1(a, &exponent), half = wf_power_of_two(exponent >> 1);
     return wf_fma_f32v(excess, half, half) * wf_power_of_two(exponent - (exponent >> 1));
 }
 
+// It begins as the exponential in its slope does, so that the C compiler does most of that once for both.
 WF_INLINE wf_f32v wf_tanh_f32v(wf_f32v a)
 {
     wf_i32v exponent;
-    wf_f32v excess = wf_reduced_expm1(WF_X86(min_ps)(wf_splat_f32v(20), wf_fabs_f32v(a + a)), &exponent);
-    wf_f32v scale = wf_power_of_two(exponent), growth = wf_fma_f32v(excess, scale, scale - 1);
-    return wf_copysign_f32v(growth / (growth + 2), a);
+    wf_f32v excess = wf_reduced_expm1(a * wf_copysign_f32v(wf_splat_f32v(2), -a), &exponent);
+    wf_f32v scale = wf_power_of_two(wf_fmax_i32v(exponent, wf_splat_i32v(-64))),
+            loss = wf_fma_f32v(excess, scale, scale - 1);
+    return wf_copysign_f32v(loss / (loss + 2), a);
 }
 
 // The number is a power of two times something from the root of a half to the root of two.

@@ -6,6 +6,12 @@
 #error "Kernels cannot be compiled with -ffast-math: an adjoint must recompute its kernel's values exactly"
 #endif
 
+// GCC reads these twice as slowly after its pragma.
+#if defined(WF_FOR_AVX512) || defined(WF_FOR_AVX2)
+#include <immintrin.h>
+#include <sleef.h>
+#endif
+
 // So that a build by hand is right even without the flags that say the same.
 #ifdef __clang__
 #pragma clang fp contract(off)
