@@ -20,6 +20,7 @@ struct worker {
     const struct inspection *inspection;
     wf_scratch printed; // of wf_line
     size_t printed_bytes;
+    struct box threads; // its slab of a divided launch
     wf_territory territories[WF_MAX_ARRAYS];
     wf_argument arguments[WF_MAX_ARRAYS];
     struct range copied[WF_MAX_ARRAYS]; // the elements of each array that it has a private copy of
@@ -79,10 +80,10 @@ static inline char *sum_of(const struct launch_call *call, const wf_argument *ar
     return call->pass == PASS_FORWARD ? argument->data : argument->gradient_sum;
 }
 
-// These set the territories of a worker that has its arguments: one that runs the whole call, or its share of a plan.
+// These set the territories: of a worker that runs the whole call, or of those of a plan, which have their copies.
 void weft_claim_all(struct worker *worker, const struct launch_call *call);
-void weft_claim_share(struct worker *worker, const struct launch_call *call, const struct plan *plan,
-                      const wf_reach *reach, int index);
+void weft_claim_shares(struct worker *workers, const struct launch_call *call, const struct plan *plan,
+                       const wf_reach *reach);
 
 // The indices with which a call updates one of its sums.
 static inline const wf_index_range *sum_indices(const struct launch_call *call, const wf_reach *reach, int array)

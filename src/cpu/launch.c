@@ -146,13 +146,12 @@ static int64_t assign_copies(const struct job *job, int index)
     const struct launch_call *call = job->call;
     const struct launch *launch = call->launch;
     struct worker *worker = &job->workers[index];
-    struct box threads = weft_plan_threads(&job->plan, launch, 2 * index, 2 * index + 2);
     int64_t origin[WF_MAX_ARRAYS], used = 0;
     for (uint64_t rest = plan_copies(&job->plan, index); rest; rest &= rest - 1) {
         int k = lowest(rest);
         struct range copied = worker->copied[k] =
             footprint_of(sum_indices(call, job->reach, k), launch->kernel->arrays[k].rank, call->arguments[k].extent,
-                         &threads, launch->grid_rank)
+                         &worker->threads, launch->grid_rank)
                 .elements;
         origin[k] = used - copied.begin * element_size(call, k) / POOL_ALIGNMENT * POOL_ALIGNMENT;
         used = (origin[k] + copied.end * element_size(call, k)) / POOL_ALIGNMENT * POOL_ALIGNMENT + POOL_ALIGNMENT;
@@ -175,7 +174,6 @@ static void start_worker(const struct job *job, int index)
     const struct launch_call *call = job->call;
     struct worker *worker = &job->workers[index];
     start_work(worker, call, plan_copies(&job->plan, index) ? worker->arguments : call->arguments);
-    weft_claim_share(worker, call, &job->plan, job->reach, index);
     for (uint64_t rest = plan_copies(&job->plan, index); rest; rest &= rest - 1) {
         int k = lowest(rest);
         int64_t size = element_size(call, k), offset = worker->copied[k].begin * size;
@@ -297,12 +295,14 @@ static wf_status run_divided(wf_context *context, struct launch_call *call, stru
     const struct plan *plan = &job->plan;
     size_t copied_bytes = 0;
     for (int w = 0; w < plan->workers; w++) {
+        job->workers[w].threads = weft_plan_threads(plan, call->launch, 2 * w, 2 * w + 2);
         int64_t bytes = plan_copies(&job->plan, w) ? assign_copies(job, w) : 0;
         if (bytes < 0)
             return weft_fail(context, WF_ERROR_MEMORY, "%s: out of memory for the threads' sums",
                              call->launch->kernel->name);
         copied_bytes += (size_t)bytes;
     }
+    weft_claim_shares(job->workers, call, plan, job->reach);
     int count = 0;
     bool merges_in_parallel = copied_bytes >= PARALLEL_MERGE_BYTES;
     if (plan->workers > 1)

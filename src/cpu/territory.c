@@ -12,10 +12,11 @@ static struct range written_bytes(const struct launch_call *call, int array)
                                                                         : NO_RANGE;
 }
 
-static void claim(struct worker *worker, const struct launch_call *call, int array, struct range bytes)
+static void claim(struct worker *worker, const struct launch_call *call, const wf_argument *arguments, int array,
+                  struct range bytes)
 {
-    worker->territories[array] = (wf_territory){
-        (uintptr_t)sum_of(call, &worker->work.arrays[array]) + (uintptr_t)bytes.begin, range_size(bytes)};
+    worker->territories[array] =
+        (wf_territory){(uintptr_t)sum_of(call, &arguments[array]) + (uintptr_t)bytes.begin, range_size(bytes)};
 }
 
 void weft_claim_all(struct worker *worker, const struct launch_call *call)
@@ -23,7 +24,7 @@ void weft_claim_all(struct worker *worker, const struct launch_call *call)
     for (int k = 0; k < call->launch->step.operand_count; k++) {
         struct range bytes = written_bytes(call, k);
         int64_t offset = call->launch->step.operands[k].array->layout.offset;
-        claim(worker, call, k, (struct range){bytes.begin - offset, bytes.end - offset});
+        claim(worker, call, call->arguments, k, (struct range){bytes.begin - offset, bytes.end - offset});
     }
 }
 
@@ -37,20 +38,18 @@ static bool is_interleaved(const struct launch_call *call, int array)
     return false;
 }
 
-// The elements that the threads from half `first` up to half `end` may write.
-static struct range elements_of(const struct launch_call *call, const struct plan *plan, const wf_reach *reach,
-                                int array, struct range halves)
+// The elements that some threads may write.
+static struct range elements_of(const struct launch_call *call, const wf_reach *reach, int array,
+                                const struct box *threads)
 {
     const wf_array_parameter *parameter = &call->launch->kernel->arrays[array];
-    struct box threads = weft_plan_threads(plan, call->launch, (int)halves.begin, (int)halves.end);
+    const int64_t *extent = call->arguments[array].extent;
+    int rank = parameter->rank, grid_rank = call->launch->grid_rank;
     struct range elements = NO_RANGE;
-    for (int writes = 0; writes < 2 && !range_is_empty(threads.axes[plan->axis]); writes++)
-        if (writes ? parameter->usage != WF_USE_READ
-                   : call->pass != PASS_FORWARD && (parameter->traits & WF_ARRAY_READS))
-            elements =
-                range_hull(elements, footprint_of(writes ? reach[array].write : reach[array].read, parameter->rank,
-                                                  call->arguments[array].extent, &threads, call->launch->grid_rank)
-                                         .elements);
+    if (parameter->usage != WF_USE_READ)
+        elements = footprint_of(reach[array].write, rank, extent, threads, grid_rank).elements;
+    if (call->pass != PASS_FORWARD && (parameter->traits & WF_ARRAY_READS))
+        elements = range_hull(elements, footprint_of(reach[array].read, rank, extent, threads, grid_rank).elements);
     return elements;
 }
 
@@ -63,20 +62,29 @@ static struct range clear_of(struct range own, struct range other)
                                     : (struct range){own.begin, other.begin};
 }
 
-void weft_claim_share(struct worker *worker, const struct launch_call *call, const struct plan *plan,
-                      const wf_reach *reach, int index)
+static void claim_shares_of(struct worker *workers, const struct launch_call *call, const struct plan *plan,
+                            const wf_reach *reach, int array)
 {
-    int64_t first = 2 * (int64_t)index, all = 2 * (int64_t)plan->workers;
-    for (int k = 0; k < call->launch->step.operand_count; k++) {
-        struct range own = NO_RANGE;
-        if (plan_copies(plan, index) & bit(k)) {
-            own = worker->copied[k];
-        } else if (!range_is_empty(written_bytes(call, k)) && !is_interleaved(call, k)) {
-            own = elements_of(call, plan, reach, k, (struct range){first, first + 2});
-            own = clear_of(own, elements_of(call, plan, reach, k, (struct range){0, first}));
-            own = clear_of(own, elements_of(call, plan, reach, k, (struct range){first + 2, all}));
-        }
-        int64_t size = (int64_t)call->launch->kernel->arrays[k].dtype->size;
-        claim(worker, call, k, (struct range){own.begin * size, own.end * size});
+    bool can_claim = !range_is_empty(written_bytes(call, array)) && !is_interleaved(call, array);
+    int64_t size = (int64_t)call->launch->kernel->arrays[array].dtype->size;
+    struct range touched[WF_MAX_THREADS], own[WF_MAX_THREADS], earlier = NO_RANGE, later = NO_RANGE;
+    for (int w = 0; w < plan->workers; w++) {
+        touched[w] = can_claim ? elements_of(call, reach, array, &workers[w].threads) : NO_RANGE;
+        own[w] = clear_of(touched[w], earlier);
+        earlier = range_hull(earlier, touched[w]);
     }
+    for (int w = plan->workers - 1; w >= 0; w--) {
+        bool is_copy = plan_copies(plan, w) & bit(array);
+        struct range elements = is_copy ? workers[w].copied[array] : clear_of(own[w], later);
+        claim(&workers[w], call, is_copy ? workers[w].arguments : call->arguments, array,
+              (struct range){elements.begin * size, elements.end * size});
+        later = range_hull(later, touched[w]);
+    }
+}
+
+void weft_claim_shares(struct worker *workers, const struct launch_call *call, const struct plan *plan,
+                       const wf_reach *reach)
+{
+    for (int k = 0; k < call->launch->step.operand_count; k++)
+        claim_shares_of(workers, call, plan, reach, k);
 }
