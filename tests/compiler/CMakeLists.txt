@@ -4,5 +4,7 @@ weft_add_test(compiler_integers SOURCES integers.c KERNELS integers.wf.c EACH_IS
 weft_add_test(compiler_accesses SOURCES accesses.c KERNELS accesses.wf.c EACH_ISA)
 weft_add_test(compiler_narrow SOURCES narrow.c KERNELS narrow.wf.c EACH_ISA)
 weft_add_test(compiler_sums SOURCES sums.c KERNELS sums.wf.c EACH_ISA)
+weft_add_test(compiler_lists SOURCES lists.c KERNELS lists.wf.c EACH_ISA)
+weft_add_test(compiler_margins SOURCES margins.c KERNELS margins.wf.c EACH_ISA)
 weft_add_test(compiler_far SOURCES far.c KERNELS far.wf.c)
 weft_add_test(compiler_interior SOURCES interior.c KERNELS interior.wf.c EACH_ISA)

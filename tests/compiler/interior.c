@@ -58,18 +58,21 @@ static void indices_wrap_as_in_c(void **state)
     static const int periods[] = {1, 2, 7, 16, 17, 49, -5, 1 << 29, (1 << 29) + 1, 715827883, INT32_MAX};
     wf_context *context = wf_context_create(NULL);
     wf_array *remainders = wf_zeros(context, WF_I32, WF_SHAPE(LENGTH)),
-             *quotients = wf_zeros(context, WF_I32, WF_SHAPE(LENGTH));
+             *quotients = wf_zeros(context, WF_I32, WF_SHAPE(LENGTH)),
+             *wrapped = wf_zeros(context, WF_I32, WF_SHAPE(LENGTH));
     for (size_t k = 0; k < sizeof periods / sizeof *periods; k++) {
         for (int trial = 0; trial < 7 * LENGTH; trial++) {
             int64_t shift = (int64_t)(trial / LENGTH - 3) * periods[k] - trial % LENGTH;
             if (shift <= INT32_MIN || shift > INT32_MAX - LENGTH)
                 continue;
-            int left[LENGTH], times[LENGTH];
-            wrap(context, WF_SHAPE(LENGTH), (int)shift, periods[k], remainders, quotients);
+            int left[LENGTH], times[LENGTH], places[LENGTH];
+            wrap(context, WF_SHAPE(LENGTH), (int)shift, periods[k], remainders, quotients, wrapped);
+            wf_read(wrapped, places, sizeof places);
             wf_read(remainders, left, sizeof left);
             assert_int_equal(wf_read(quotients, times, sizeof times), WF_OK);
             for (int j = 0; j < LENGTH; j++) {
                 assert_int_equal(left[j], (j + shift) % periods[k]);
+                assert_int_equal(places[j], (int)((unsigned)left[j] + (unsigned)periods[k]) % periods[k]);
                 assert_int_equal(times[j], (j + shift) / periods[k]);
             }
         }

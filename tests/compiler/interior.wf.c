@@ -15,9 +15,10 @@ WF_KERNEL void fetch(int down, int along, const int from[][64], int to[][64])
     to[i][j] = from[i + down][j + along];
 }
 
-WF_KERNEL void wrap(int shift, int period, int *remainders, int *quotients)
+WF_KERNEL void wrap(int shift, int period, int *remainders, int *quotients, int *wrapped)
 {
     int j = wf_tid(0);
+    wrapped[j] = ((j + shift) % period + period) % period;
     remainders[j] = (j + shift) % period;
     quotients[j] = (j + shift) / period;
 }

@@ -203,22 +203,23 @@ static void write_slot(writer *self, scope at)
 
 static const unsigned outputs = 1U << ROLE_WRITE | 1U << ROLE_ADD | 1U << ROLE_MIN | 1U << ROLE_MAX;
 
-static void write_statements(writer *self, scope at, int count)
+static void write_statements(writer *self, scope at, char symbol, int count)
 {
     for (int k = 0; k < count && (k == 0 || self->statements > 0); k++) {
         self->statements--;
         fprintf(self->out, "\n%*s", 4 * at.nesting + 4, "");
-        derive(self, at, 's');
+        derive(self, at, symbol);
     }
 }
 
 static void write_block(writer *self, scope at, char symbol)
 {
     at.nesting++;
-    at.loops += symbol == 'L';
-    at.place |= (symbol == 'L' ? IN_LOOP : 0) | (symbol != 'B' ? IN_CASE_OR_LOOP : 0);
+    bool is_loop = symbol == 'L' || symbol == 'A';
+    at.loops += is_loop;
+    at.place |= (is_loop ? IN_LOOP : 0) | (symbol != 'B' ? IN_CASE_OR_LOOP : 0);
     fputc('{', self->out);
-    write_statements(self, at, symbol == 'C' ? 1 : 1 + below(self->seed, 4));
+    write_statements(self, at, symbol == 'A' ? 'a' : 's', symbol == 'C' ? 1 : 1 + below(self->seed, 4));
     fprintf(self->out, "\n%*s}", 4 * at.nesting, "");
 }
 
@@ -240,7 +241,7 @@ static void write_symbol(writer *self, scope at, char symbol)
         write_slot(self, at);
     else if (symbol == 'P')
         write_pointer(self, at);
-    else if (symbol == 'B' || symbol == 'L' || symbol == 'C')
+    else if (symbol == 'B' || symbol == 'L' || symbol == 'C' || symbol == 'A')
         write_block(self, at, symbol);
     else
         derive(self, at, symbol);
@@ -321,7 +322,7 @@ void write_kernel(FILE *out, uint64_t *seed, const kernel *self)
         expand(&text, at,
                "\nstatic # `f(# x0, # x1, int n0, # *p, # *q)\n{\n    int i = n0, j = 1, t = n0, trips = 2;");
         write_variables(&text, at);
-        write_statements(&text, at, 3);
+        write_statements(&text, at, 's', 3);
         expand(&text, at, "\n    return x2 + `r;\n}\n");
     }
     write_signature(&text);
@@ -331,7 +332,7 @@ void write_kernel(FILE *out, uint64_t *seed, const kernel *self)
     at.symbol = 'r';
     expand(&text, at, "\n    x0 = `l, x1 = `l, x2 -= x1, local[3] = v.x = w.z = u.y = m[0][0] = x0;");
     text.statements = 1 + below(seed, MOST_STATEMENTS);
-    write_statements(&text, at, MOST_STATEMENTS);
+    write_statements(&text, at, 's', MOST_STATEMENTS);
     expand(&text, at, "\n    x0 += x1 * x2 + `x, x1 += x0, x2 -= x0, v.x += x0, w.y += x0, u.x += x0, m[1][1] += x0;");
     for (int k = 0; k < self->parameter_count; k++) {
         if (outputs >> self->parameters[k].role & 1U) {

@@ -78,6 +78,13 @@ const rule rules[] = {
     {'s', 2, INNER | LOOPS, "{ int ~ = 0; do `L while (++~ < 3 && `b); }"},
     {'s', 6, JUMPS | IN_CASE_OR_LOOP, "if (`b) break;"}, {'s', 6, JUMPS | IN_LOOP, "if (`b) continue;"},
     {'s', 2, JUMPS | IN_KERNEL, "if (`b && `b) return;"}, {'s', 6, JUMPS | IN_FUNCTION, "if (`b) return `r;"},
+
+    {'s', 20, INNER | LISTS, "{ # sum = `r, more = 0; int seen = 0, list = `i % 7;"
+        " for (int ~ = list_starts[list]; ~ < list_starts[list + 1]; ~++) `A `x = sum / 4; x1 += more / 4; n1 += seen; }"},
+    {'a', 5, 0, "sum += `r;"}, {'a', 4, 0, "sum += `r * `r;"}, {'a', 3, 0, "more -= `r;"}, {'a', 1, 0, "seen += `i % 2;"},
+    {'a', 4, IN_KERNEL, "`O"}, {'a', 2, 0, "if (`b) continue;"},
+    {'a', 4, INNER, "if (`b) { `a }"}, {'a', 2, INNER, "if (`b) { `a `a } else { `a }"},
+    {'a', 1, 0, "{ # next = sum + `r; if (`b) sum = next; }"}, {'a', 1, 0, "more += sin$(sum);"},
 };
 // clang-format on
 

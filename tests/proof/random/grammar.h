@@ -9,6 +9,7 @@
 //   c k       a literal, the counter of a loop around it        l     a load of the type being made
 //   B L C     a block: plain, of a loop, of a case              f     a function's name
 //   O T       a write to an array, a slot from the counter      P     a pointer into an array
+//   a A       a statement of a loop that only sums, and its block
 #ifndef WEFT_TESTS_GRAMMAR_H
 #define WEFT_TESTS_GRAMMAR_H
 
@@ -22,6 +23,7 @@ enum place {
     IN_LOOP = INNER * 8,
     IN_CASE_OR_LOOP = INNER * 16,
     HAS_SLOTS = INNER * 32,
+    LISTS = INNER * 64, // in every other batch
 };
 
 typedef struct rule {

@@ -3,6 +3,7 @@
 // Each of COUNT batches, numbered from FIRST, has its own random kernels, built for one instruction set, and runs that
 // many random programs of them. A batch's number is its seed. A fault's program is shrunk and printed, and the
 // batch's files are left where they are. With --tangents, wf_jvp and wf_hvp are checked too.
+#include "grammar.h"
 #include "judge.h"
 #include "running.h"
 
@@ -27,12 +28,13 @@ static struct {
     int run, undecided, with_gradient, with_repeats, faults;
 } job;
 
-static void write_batch(kernel *kernels, uint64_t *seed, precision precision)
+static void write_batch(kernel *kernels, uint64_t *seed, precision precision, bool has_lists)
 {
     FILE *out = create_file("batch.wf.c");
     fputs("#include <weft/kernel.h>\n\n#include \"prelude.h\"\n", out);
     for (int k = 0; k < KERNELS; k++) {
         kernels[k] = random_kernel(seed, k, precision);
+        kernels[k].features |= has_lists ? LISTS : 0;
         write_kernel(out, seed, &kernels[k]);
     }
     assert_int_equal(fclose(out), 0);
@@ -105,7 +107,7 @@ static void run_batch(long number)
     kernel kernels[KERNELS];
     char name[64], folder[4096];
     snprintf(name, sizeof name, "./batch%ld.so", number);
-    write_batch(kernels, &seed, precision);
+    write_batch(kernels, &seed, precision, number % 2);
     build_batch(set, name);
     void *library = dlopen(name, RTLD_NOW);
     if (!library)

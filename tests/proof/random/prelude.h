@@ -23,6 +23,8 @@ typedef void native_function(void *const *arrays, const launch_values *values, i
 SQUARE(float)
 SQUARE(double)
 
+static const int list_starts[] = {0, 2, 2, 3, 12, 15, 16, 21};
+
 #ifdef NATIVE
 static int point[2];
 #define wf_tid(axis) point[axis]
