@@ -4,6 +4,7 @@
 #include "testing.h"
 
 #include <string.h>
+#include <weft/abi.h>
 
 enum { ROWS = 400, COLUMNS = 37, WORKERS = 7, STEPS = 3 };
 
@@ -142,7 +143,7 @@ static void a_territory_has_only_its_workers_rows_and_none_of_the_programs_memor
 {
     static field programs;
     assert_int_equal(check_shares(*state, wf_zeros(*state, WF_F32, WF_SHAPE(ROWS, COLUMNS))), WORKERS);
-    assert_int_equal(check_shares(*state, wf_wrap(*state, WF_F32, WF_SHAPE(ROWS, COLUMNS), programs)), 0);
+    assert_int_equal(check_shares(*state, wf_wrap(*state, WF_F32, WF_SHAPE(ROWS, COLUMNS), programs, NULL)), 0);
 }
 
 static int open_context(void **state)
