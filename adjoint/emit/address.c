@@ -84,7 +84,7 @@ static bool follows_lanes(const emitter *self, ir_value *index, int depth)
     index = ir_unchecked(index);
     const ir_instruction *definition = ir_made_by(index, IR_PRIMITIVE);
     if (index->is_parameter && index->definition->is_spread)
-        return true;
+        return !self->is_in_lockstep;
     if (!definition || !is_varying(self, index) || depth == MAX_INDEX_DEPTH)
         return shape_of(self->shapes, index).step == 1;
     primitive_id id = definition->primitive;

@@ -109,15 +109,16 @@ static void advance(emitter *self, const ir_block *body)
 
 void emit_loop(emitter *self, const ir_instruction *loop)
 {
-    if (loop->is_spread) {
-        emit_spread_loop(self, loop);
-        return;
-    }
+    declare(self, loop->results, NULL);
+    (loop->is_spread ? emit_spread_loop : emit_lockstep_loop)(self, loop);
+}
+
+void emit_lockstep_loop(emitter *self, const ir_instruction *loop)
+{
     const ir_block *body = loop->blocks[0];
     const ir_value *goes_on = body->yields.items[loop->results.count];
     bool diverges = is_varying(self, goes_on);
     const char *outer = self->mask;
-    declare(self, loop->results, NULL);
     declare(self, body->parameters, loop->operands.items);
     if (diverges) {
         const char *inner = TEXT(self, "looping%d", loop->id);

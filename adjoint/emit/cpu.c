@@ -4,6 +4,7 @@
 #include "optimize/optimize.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 void emit_cpu_preamble(FILE *out)
 {
@@ -38,23 +39,26 @@ static int choose_parts(const emitter *self)
     return !has_loop || self->general || self->function->instruction_count > LARGE_FUNCTION ? 1 : wants_few ? 2 : most;
 }
 
+const char *given_text(const emitter *self, const ir_instruction *given)
+{
+    if (given->opcode == IR_EXTENT)
+        return TEXT(self, "arrays[%d].extent[%d]", given->memory->array, given->axis);
+    if (given->opcode != IR_ARGUMENT)
+        return NULL;
+    return scalar_at(self->arena, given->scalar, TEXT(self, "(const char *)work->values + %" PRId64, given->offset));
+}
+
 static void emit_prologue(emitter *self)
 {
     write_line(self, "const wf_argument *const arrays = work->arrays;");
     if (self->guards)
         write_line(self, "const uint64_t gradients = work->gradients, filled = work->filled;");
     IR_WALK (instruction, self->function) {
-        const char *value = NULL;
+        const char *value = given_text(self, instruction);
         if (instruction->opcode == IR_PUSH)
             emit_frame(self, instruction);
-        else if (instruction->opcode == IR_EXTENT)
-            value = TEXT(self, "arrays[%d].extent[%d]", instruction->memory->array, instruction->axis);
-        else if (instruction->opcode == IR_ARGUMENT)
-            value = scalar_at(self->arena, instruction->scalar,
-                              TEXT(self, "(const char *)work->values + %" PRId64, instruction->offset));
-        if (value)
-            write_line(self, "const wf_%s %s = %s;", ir_type_name(instruction->results.items[0]->type),
-                       value_text(self->arena, instruction->results.items[0]), value);
+        else if (value)
+            define_scalar(self, instruction->results.items[0], value);
     }
     emit_memory_prologue(self);
 }
@@ -63,7 +67,7 @@ static void emit_vector(emitter *self, int stage)
 {
     for (int part = 0; part < self->parts; part++)
         write_line(self, "const wf_boolv %s = %s;", mask_of(self, part),
-                   self->is_interior
+                   self->is_interior || self->is_core
                        ? "wf_splat_boolv(true)"
                        : TEXT(self, "wf_lanes_before(thread%d + %d * WF_LANES, end)", self->compiled->rank - 1, part));
     if (self->guards)
@@ -135,7 +139,7 @@ emitter begin_function(FILE *out, const compiled_kernel *compiled, const ir_func
                        bool general)
 {
     const ir_kernel *kernel = compiled->kernel;
-    bool is_forward = function == compiled->forward;
+    bool is_forward = strcmp(role, "forward") == 0;
     if (!general) {
         function = spread_lists(widen(filter_extremes(function), compiled->rank - 1), compiled->rank - 1);
         ir_verify(function, "spread");
@@ -156,34 +160,36 @@ emitter begin_function(FILE *out, const compiled_kernel *compiled, const ir_func
     return self;
 }
 
-static emitter emit_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role,
-                             bool general)
+void emit_function(emitter *self, const char *name)
 {
-    emitter self = begin_function(out, compiled, function, role, general);
-    find_stages(&self);
-    find_groups(&self);
-    find_fills(&self);
-    find_windows(&self);
-    find_backlogs(&self);
-    find_streams(&self);
-    find_interior(&self);
-    fputc('\n', out);
-    define_backlogs(&self);
-    open_block(&self, TEXT(&self, "static bool %s_%s%s(wf_work *work)", compiled->kernel->symbol,
-                           general ? "general_" : "", role));
-    emit_prologue(&self);
-    emit_threads(&self);
-    emit_memory_epilogue(&self);
-    write_line(&self, "return true;");
-    close_block(&self);
-    return self;
+    find_stages(self);
+    find_groups(self);
+    find_windows(self);
+    find_backlogs(self);
+    find_streams(self);
+    find_interior(self);
+    fputc('\n', self->out);
+    define_backlogs(self);
+    open_block(self, TEXT(self, "static bool %s(wf_work *work)", name));
+    emit_prologue(self);
+    emit_threads(self);
+    emit_memory_epilogue(self);
+    write_line(self, "return true;");
+    close_block(self);
 }
 
 // Returns the emitter of the fast one.
 static emitter emit_paths(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role)
 {
-    emit_function(out, compiled, function, role, true);
-    return emit_function(out, compiled, function, role, false);
+    emitter general = begin_function(out, compiled, function, role, true);
+    emit_function(&general, general.general_name);
+    emitter fast = begin_function(out, compiled, function, role, false);
+    const char *name = TEXT(&fast, "%s_%s", compiled->kernel->symbol, role);
+    if (emit_with_core(&fast, function, role, name))
+        return fast;
+    find_fills(&fast);
+    emit_function(&fast, name);
+    return fast;
 }
 
 void emit_cpu(FILE *out, const compiled_kernel *compiled)

@@ -1,17 +1,17 @@
 // Finds the interior of a row: the threads that pass the checks on indices made from their point, and that are clear of
 // the edges which the kernel tests for. Whole vectors there run a second copy of the code, with no such test or mask.
 #include "emit/lanes.h"
+#include "optimize/core.h"
 
 #include <inttypes.h>
 
-enum { MAX_LENGTH = 400, MAX_DEPTH = 8, MAX_EDGE_WIDTH = 16 };
+enum { MAX_LENGTH = 400, MAX_DEPTH = 8 };
 
 // What holds of a comparison or a check in the interior.
 struct settlement {
     ir_value *moving; // an integer made from the point; NULL if nothing is settled
     ir_value *bound;  // the same in all lanes
-    bool is_above;    // else it is below
-    bool outcome;
+    usual_side usual;
 };
 
 bool is_of_point(const emitter *self, const ir_value *value, int depth)
@@ -37,25 +37,18 @@ static bool can_bound(const emitter *self, const ir_value *moving, const ir_valu
            is_of_point(self, bound, 0);
 }
 
-// The interior is taken to lie above a small constant, and below anything else. A wrong guess only leaves it empty.
 static struct settlement settle_comparison(const emitter *self, const ir_instruction *comparison)
 {
     ir_value *const *operands = comparison->operands.items;
-    for (int side = 0; side < 2; side++) {
-        ir_value *moving = operands[side], *bound = operands[!side];
-        if (!can_bound(self, moving, bound))
-            continue;
-        bool is_above = ir_is_constant(bound) && bound->integer <= MAX_EDGE_WIDTH, is_less = is_above == side;
-        primitive_id id = comparison->primitive;
-        bool outcome = id == OP_EQ || id == OP_NE ? id == OP_NE : (id == OP_LT || id == OP_LE) == is_less;
-        return (struct settlement){moving, bound, is_above, outcome};
-    }
+    for (int side = 0; side < 2; side++)
+        if (can_bound(self, operands[side], operands[!side]))
+            return (struct settlement){operands[side], operands[!side], guess_side(comparison, side)};
     return (struct settlement){0};
 }
 
 void find_interior(emitter *self)
 {
-    if (self->general || self->parts > 1 || self->function->instruction_count > MAX_LENGTH)
+    if (self->general || self->is_core || self->parts > 1 || self->function->instruction_count > MAX_LENGTH)
         return;
     struct settlement *found = ARENA_NEW(self->arena, struct settlement, self->function->instruction_count);
     IR_WALK (instruction, self->function) {
@@ -63,7 +56,7 @@ void find_interior(emitter *self)
         if (instruction->opcode == IR_LOOP || (ir_is_access(instruction) && is_indirect(self, instruction)))
             return;
         if (instruction->opcode == IR_CHECK && can_bound(self, operands[0], operands[1]))
-            found[instruction->id] = (struct settlement){operands[0], operands[1], false, true};
+            found[instruction->id] = (struct settlement){operands[0], operands[1], {.outcome = true}};
         else if (instruction->opcode == IR_PRIMITIVE && instruction->primitive >= OP_EQ &&
                  instruction->primitive <= OP_GE)
             found[instruction->id] = settle_comparison(self, instruction);
@@ -95,10 +88,8 @@ static void narrow_interior(emitter *self, const ir_instruction *instruction)
         least = "0";
         most = TEXT(self, "wf_fmin_i64(wf_not_negative(%s) - 1, INT32_MAX)", bound);
     } else {
-        // The bound itself belongs to the interior if it gives the same outcome.
-        primitive_id id = instruction->primitive;
-        int gap = (id == OP_EQ || id == OP_LE || id == OP_GE) != settled->outcome;
-        *(settled->is_above ? &least : &most) = TEXT(self, "%s + %d", bound, settled->is_above ? gap : -gap);
+        usual_side usual = settled->usual;
+        *(usual.is_above ? &least : &most) = TEXT(self, "%s + %d", bound, usual.is_above ? usual.gap : -usual.gap);
     }
     write_line(self, "wf_confine(&interior, first, (wf_i32)%s, %" PRId64 ", %s, %s);",
                value_text(self->arena, settled->moving), shape_of(self->shapes, settled->moving).step, least, most);
@@ -128,7 +119,7 @@ bool emit_settled(emitter *self, const ir_instruction *instruction)
     if (!self->is_interior || !self->settlements[instruction->id].moving)
         return false;
     const ir_value *result = instruction->results.items[0];
-    const char *outcome = self->settlements[instruction->id].outcome ? "true" : "false";
+    const char *outcome = self->settlements[instruction->id].usual.outcome ? "true" : "false";
     if (instruction->opcode == IR_CHECK)
         define_scalar(self, result, value_text(self->arena, instruction->operands.items[0]));
     else if (is_varying(self, result))

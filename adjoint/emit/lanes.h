@@ -25,6 +25,7 @@ typedef struct emitter {
     uint64_t group;     // that is being written, or 0
     uint64_t fills;     // as in wf_cpu_code
     bool general;
+    bool is_core;             // it runs only whole vectors, in the core of the grid
     const char *general_name; // of the same function on the general path
     int parts;                // vectors that run together, to hide each other's latency
     int64_t locals_size;      // in bytes for each lane of a vector
@@ -44,6 +45,7 @@ typedef struct emitter {
     const struct settlement *settlements; // likewise; NULL if the function has no interior
     struct stages *stages;                // NULL if each vector runs whole
     const list_loop *list;                // the spread loop that is being written, or NULL
+    bool is_in_lockstep;                  // such a loop is being written as an ordinary one
     bool is_interior;                     // that copy is being written
 } emitter;
 
@@ -51,6 +53,13 @@ typedef struct emitter {
 // An emitter for one of the kernel's functions on one path, which has written nothing yet.
 emitter begin_function(FILE *out, const compiled_kernel *compiled, const ir_function *function, const char *role,
                        bool general);
+void emit_function(emitter *self, const char *name);
+// The value of an argument or an extent, or NULL for any other instruction.
+const char *given_text(const emitter *self, const ir_instruction *given);
+
+// core.c
+// Returns false, and writes nothing, unless a core pays. `source` is what the emitter was begun with.
+bool emit_with_core(emitter *self, const ir_function *source, const char *role, const char *name);
 
 // lanes.c
 void write_line(emitter *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -96,6 +105,8 @@ void emit_primitive(emitter *self, const ir_instruction *instruction);
 // control.c
 void emit_branch(emitter *self, const ir_instruction *branch);
 void emit_loop(emitter *self, const ir_instruction *loop);
+// What follows the declaration of its results, if each lane runs its own thread's trips.
+void emit_lockstep_loop(emitter *self, const ir_instruction *loop);
 void emit_push(emitter *self, const ir_instruction *push);
 void emit_pop(emitter *self, const ir_instruction *pop);
 // Declares the struct that a push fills.

@@ -101,7 +101,8 @@ static const char *remark_on(const emitter *self, const ir_instruction *instruct
 
 static void remark_on_function(remarks *found, const compiled_kernel *compiled, const ir_function *function)
 {
-    emitter self = begin_function(NULL, compiled, function, "", false);
+    emitter self =
+        begin_function(NULL, compiled, function, function == compiled->forward ? "forward" : "adjoint", false);
     IR_WALK (instruction, self.function) {
         const char *text = remark_on(&self, instruction);
         if (text)

@@ -61,8 +61,9 @@ void keep_terms(emitter *self, const ir_instruction *addition)
 void emit_spread(emitter *self, const ir_instruction *spread)
 {
     const ir_value *result = spread->results.items[0];
-    write_line(self, "const %s %s = wf_spread_%sv(%s, owners);", variable_type(self, result), lanes_of(self, result, 0),
-               ir_type_name(result->type), lanes_of(self, spread->operands.items[0], 0));
+    const char *own = lanes_of(self, spread->operands.items[0], 0);
+    write_line(self, "const %s %s = %s;", variable_type(self, result), lanes_of(self, result, 0),
+               self->list ? TEXT(self, "wf_spread_%sv(%s, owners)", ir_type_name(result->type), own) : own);
 }
 
 // The sums that the block has are only stand-ins, which nothing reads.
@@ -105,19 +106,36 @@ static void emit_additions(emitter *self, const ir_instruction *loop, const list
     close_block(self);
 }
 
+static void emit_rounds(emitter *self, const ir_instruction *loop, const list_loop *list, const char *round)
+{
+    for (int k = 0; k < loop->results.count; k++)
+        write_line(self, "%s = %s;", lanes_of(self, loop->results.items[k], 0),
+                   lanes_of(self, loop->operands.items[k], 0));
+    open_block(self, TEXT(self, "for (wf_round round = %s; wf_next_round(&round, &%s);)", round,
+                          lanes_of(self, loop->results.items[list->counter], 0)));
+    emit_terms(self, list, BEFORE_ROUNDS);
+    emit_trips(self, loop->blocks[0], list);
+    if (list->terms.count)
+        emit_additions(self, loop, list);
+    close_block(self);
+}
+
+// Lists of like length are quicker in lockstep, but not in an adjoint, whose sums along them would be scattered.
 void emit_spread_loop(emitter *self, const ir_instruction *loop)
 {
     list_loop list;
     find_list_loop(loop, self->written, self->arena, &list);
-    for (int k = 0; k < loop->results.count; k++)
-        write_line(self, "%s %s = %s;", variable_type(self, loop->results.items[k]),
-                   lanes_of(self, loop->results.items[k], 0), lanes_of(self, loop->operands.items[k], 0));
-    const char *counter = lanes_of(self, loop->results.items[list.counter], 0);
-    open_block(self, TEXT(self, "for (wf_round round = wf_before_rounds(%s, %s, %s); wf_next_round(&round, &%s);)",
-                          counter, lanes_of(self, list.end, 0), self->mask, counter));
-    emit_terms(self, &list, BEFORE_ROUNDS);
-    emit_trips(self, loop->blocks[0], &list);
-    if (list.terms.count)
-        emit_additions(self, loop, &list);
+    const char *round =
+        TEXT(self, "wf_before_rounds(%s, %s, %s)", lanes_of(self, loop->operands.items[list.counter], 0),
+             lanes_of(self, list.end, 0), self->mask);
+    if (!self->guards) {
+        open_block(self, TEXT(self, "if (wf_are_even(%s))", round));
+        self->is_in_lockstep = true;
+        emit_lockstep_loop(self, loop);
+        self->is_in_lockstep = false;
+        close_block(self);
+    }
+    open_block(self, self->guards ? "" : "else");
+    emit_rounds(self, loop, &list, round);
     close_block(self);
 }

@@ -57,16 +57,16 @@ static bool is_gathered(const emitter *self, const ir_instruction *access)
 
 static bool suits_stages(const emitter *self)
 {
-    bool gathers = false;
+    int gathers = 0;
     IR_WALK (instruction, self->function) {
         if (instruction->opcode == IR_LOOP || instruction->opcode == IR_PRINT || instruction->opcode >= IR_PUSH)
             return false;
         if (ir_is_access(instruction) && (instruction->memory->space == IR_LOCAL || instruction->journaled ||
                                           route_of(self, instruction) == ROUTE_GENERAL))
             return false;
-        gathers |= is_gathered(self, instruction);
+        gathers += is_gathered(self, instruction);
     }
-    return gathers && self->function->instruction_count <= MAX_LENGTH;
+    return gathers > 1 && self->function->instruction_count <= MAX_LENGTH;
 }
 
 // A load may not pass a write to its memory. Nor may anything pass a requirement, which has the better message.
@@ -180,7 +180,10 @@ void find_stages(emitter *self)
     find_leaders(self, stages);
     fill_first_stage(self, stages);
     find_passed(self, stages);
-    if (stages->addressed.count && stages->addressed.count + stages->passed.count < 4 * MAX_KEPT)
+    bool waits = false; // for a load, before it has its addresses
+    IR_EACH (load, self->function->body)
+        waits |= load->opcode == IR_LOAD && stages->leads[load->id];
+    if (waits && stages->addressed.count && stages->addressed.count + stages->passed.count < 4 * MAX_KEPT)
         self->stages = stages;
 }
 

@@ -80,10 +80,48 @@ static void indices_wrap_as_in_c(void **state)
     wf_context_destroy(context);
 }
 
+// All numbers are small integers, so every sum is exact.
+static void check_folded(wf_context *context, int n, int shift)
+{
+    enum { rows = 5, MOST = rows * LENGTH };
+    float from[MOST], got[MOST], gradient[MOST], wanted[MOST] = {0}, wanted_gradient[MOST] = {0};
+    for (int k = 0; k < MOST; k++)
+        from[k] = (float)(k * k % 31 + 1);
+#define ADD(weight, row, column)                                \
+    wanted[i * n + j] += (weight) * from[(row) * n + (column)], \
+        wanted_gradient[(row) * n + (column)] += (weight) * from[i * n + j],
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < n; j++)
+            FOLDED(ADD)(void) 0;
+    wf_shape shape = WF_SHAPE(rows, n);
+    wf_array *source = wf_from_host(context, WF_F32, shape, from), *target = wf_zeros(context, WF_F32, shape);
+    wf_require_grad(source);
+    wf_tape *tape = wf_tape_begin(context, NULL);
+    fold_edges(context, shape, rows, n, shift, source, target);
+    wf_tape_end(tape);
+    wf_vjp(tape, &(wf_seed){target, source}, 1, false);
+    size_t bytes = (size_t)n * rows * sizeof *got;
+    wf_read(target, got, bytes);
+    assert_int_equal(wf_read(wf_grad(source), gradient, bytes), WF_OK);
+    assert_memory_equal(got, wanted, bytes);
+    assert_memory_equal(gradient, wanted_gradient, bytes);
+    wf_tape_destroy(tape);
+}
+
+static void a_stencil_wraps_and_clamps_as_in_c(void **state)
+{
+    (void)state;
+    wf_context *context = wf_context_create(NULL);
+    for (int n = 1; n <= LENGTH; n++)
+        for (int shift = -20; shift <= 20; shift += 4)
+            check_folded(context, n, shift);
+    wf_context_destroy(context);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(comparisons_turn_where_c_says),
-                                       cmocka_unit_test(a_bad_index_is_caught_anywhere),
-                                       cmocka_unit_test(indices_wrap_as_in_c)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(comparisons_turn_where_c_says), cmocka_unit_test(a_bad_index_is_caught_anywhere),
+        cmocka_unit_test(indices_wrap_as_in_c), cmocka_unit_test(a_stencil_wraps_and_clamps_as_in_c)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -26,4 +26,11 @@ typedef struct edges {
     (SIX_WAYS(0, POINT, GIVEN) | SIX_WAYS(6, GIVEN, POINT) | SIX_WAYS(12, SHIFTED, THREE) | \
      SIX_WAYS(18, THREE, BACKWARDS) | SIX_WAYS(24, WRAPPING, UNSIGNED))
 
+// The ways in which a stencil keeps its indices in range. Each is a weight, a row and a column.
+#define LEAST(a, b) ((a) < (b) ? (a) : (b))
+#define FOLDED(term)                                                                          \
+    term(1, (i + rows - 1) % rows, j) term(2, (i + 1) % rows, (j + 2 * n - 2) % n)            \
+        term(4, i, ((j + shift) % n + n) % n) term(8, i > 0 ? i - 1 : 0, LEAST(j + 3, n - 1)) \
+            term(16, i, j == 0 ? n - 1 : j - 1) term(32, i, j + 1 >= n ? 0 : j + 1) term(64, i, (j + 9) % 100 % n)
+
 #endif

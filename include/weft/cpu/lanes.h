@@ -37,6 +37,7 @@
 #include <weft/cpu/window.h>
 
 #include <weft/cpu/backlog.h>
+#include <weft/cpu/core.h>
 #include <weft/cpu/spread.h>
 
 #define WF_JOIN(a, b) a##_##b

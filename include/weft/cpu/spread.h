@@ -22,6 +22,13 @@ WF_INLINE wf_round wf_before_rounds(wf_i32v first, wf_i32v end, wf_boolv mask)
     return (wf_round){.left = (wf_u32v)wf_only(mask, (wf_i32v)trips)};
 }
 
+// Whether no list is much longer than the next.
+WF_INLINE bool wf_are_even(wf_round before)
+{
+    wf_u32v next = (wf_u32v)wf_reorder((wf_i32v)before.left, (WF_IOTA + 1) % WF_LANES);
+    return !wf_any(wf_gt_u32v(before.left, next + next / 2 + 3));
+}
+
 // Moves the counter to the end of the next round, if there is one.
 WF_INLINE bool wf_next_round(wf_round *round, wf_i32v *counter)
 {
