@@ -114,7 +114,7 @@ static void emit_window(emitter *self, const struct window *window, moment when)
         write_line(self, "window%d_at = %s - %s * %d;", id, displacement_of(self, sum, 0), lead_of(self, window),
                    sum->memory->element_size);
     if (when == AFTER_VECTOR || when == AFTER_ROW)
-        write_line(self, "wf_window_slide(&window%d, %s + window%d_at, %s, %s);", id, pointer_of(self, sum, true), id,
+        write_line(self, "wf_window_slide(&window%d, %s, window%d_at, %s, %s);", id, pointer_of(self, sum, true), id,
                    territory_of(self, sum), form);
     if (when == AFTER_ROW)
         close_block(self);

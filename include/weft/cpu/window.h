@@ -62,9 +62,10 @@ WF_INLINE void wf_window_take(wf_window *window, wf_pane *pane, wf_scalar scalar
     }
 }
 
-// Adds the first WF_LANES elements to memory, and moves on by as many. No shift was more than `span`.
-WF_INLINE void wf_window_slide(wf_window *window, char *address, const wf_territory *territory, wf_scalar scalar,
-                               int count, int span)
+// Adds the first WF_LANES elements to memory, and moves on by as many. No shift was more than `span`. Unless some
+// were touched, `array` may be NULL.
+WF_INLINE void wf_window_slide(wf_window *window, char *array, int64_t offset, const wf_territory *territory,
+                               wf_scalar scalar, int count, int span)
 {
     int words = wf_words(scalar), length = words + span * words / WF_LANES;
     unsigned all = (1U << WF_LANES) - 1, touched = (unsigned)window->touched & all;
@@ -76,9 +77,11 @@ WF_INLINE void wf_window_slide(wf_window *window, char *address, const wf_territ
             window->sums[c][r] = r + words < length ? window->sums[c][r + words] : wf_nothing(scalar);
     }
     if (!WF_MASKS_ARE_FREE && WF_LIKELY(touched == all))
-        wf_write_run(first, address, address, true, NULL, wf_splat_boolv(true), false, scalar, count, count);
+        wf_write_run(first, array + offset, array + offset, true, NULL, wf_splat_boolv(true), false, scalar, count,
+                     count);
     else if (touched)
-        wf_write_run(first, address, address, true, territory, wf_mask_of_bits(touched), true, scalar, count, count);
+        wf_write_run(first, array + offset, array + offset, true, territory, wf_mask_of_bits(touched), true, scalar,
+                     count, count);
     window->touched >>= (unsigned)WF_LANES;
 }
 
