@@ -74,11 +74,9 @@ static void find_leaders(const emitter *self, struct stages *stages)
 {
     bool *is_written = ARENA_NEW(self->arena, bool, self->compiled->kernel->memories.count), is_required = false;
     IR_EACH (outer, self->function->body) {
-        bool can = !is_required,
-             requires
-        = false;
+        bool can = !is_required, has_requirement = false;
         IR_WALK_FROM (inner, outer) {
-            requires |= inner->opcode == IR_REQUIRE;
+            has_requirement |= inner->opcode == IR_REQUIRE;
             if (!ir_is_access(inner))
                 continue;
             is_written[inner->memory->id] |= inner->opcode != IR_LOAD;
@@ -88,8 +86,7 @@ static void find_leaders(const emitter *self, struct stages *stages)
         for (int k = 0; k < inputs.count; k++)
             can &= stages->can_lead[inputs.items[k]->definition->id];
         stages->can_lead[outer->id] = can;
-        is_required |=
-            requires && !can;
+        is_required |= has_requirement && !can;
     }
 }
 

@@ -20,7 +20,8 @@ struct worker {
     const struct inspection *inspection;
     wf_scratch printed; // of wf_line
     size_t printed_bytes;
-    struct box threads; // its slab of a divided launch
+    struct box threads;          // its slab of a divided launch
+    struct range touched, clear; // while a territory is found: its elements, and those that no earlier worker has
     wf_territory territories[WF_MAX_ARRAYS];
     wf_argument arguments[WF_MAX_ARRAYS];
     struct range copied[WF_MAX_ARRAYS]; // the elements of each array that it has a private copy of

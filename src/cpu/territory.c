@@ -67,18 +67,18 @@ static void claim_shares_of(struct worker *workers, const struct launch_call *ca
 {
     bool can_claim = !range_is_empty(written_bytes(call, array)) && !is_interleaved(call, array);
     int64_t size = (int64_t)call->launch->kernel->arrays[array].dtype->size;
-    struct range touched[WF_MAX_THREADS], own[WF_MAX_THREADS], earlier = NO_RANGE, later = NO_RANGE;
-    for (int w = 0; w < plan->workers; w++) {
-        touched[w] = can_claim ? elements_of(call, reach, array, &workers[w].threads) : NO_RANGE;
-        own[w] = clear_of(touched[w], earlier);
-        earlier = range_hull(earlier, touched[w]);
+    struct range earlier = NO_RANGE, later = NO_RANGE;
+    for (struct worker *worker = workers; worker < workers + plan->workers; worker++) {
+        worker->touched = can_claim ? elements_of(call, reach, array, &worker->threads) : NO_RANGE;
+        worker->clear = clear_of(worker->touched, earlier);
+        earlier = range_hull(earlier, worker->touched);
     }
     for (int w = plan->workers - 1; w >= 0; w--) {
         bool is_copy = plan_copies(plan, w) & bit(array);
-        struct range elements = is_copy ? workers[w].copied[array] : clear_of(own[w], later);
+        struct range elements = is_copy ? workers[w].copied[array] : clear_of(workers[w].clear, later);
         claim(&workers[w], call, is_copy ? workers[w].arguments : call->arguments, array,
               (struct range){elements.begin * size, elements.end * size});
-        later = range_hull(later, touched[w]);
+        later = range_hull(later, workers[w].touched);
     }
 }
 

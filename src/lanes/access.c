@@ -165,7 +165,7 @@ static bool remember(const wf_group *group, wf_scalar scalar, int lane, number o
     for (unsigned rest = group->active; rest; rest &= rest - 1) {                  \
         int64_t k = __builtin_ctz(rest), offset = at.displacement + at.offsets[k]; \
         const T *from = (const T *)(at.source + offset);                           \
-        T *to = (T *)(at.data + offset), *lanes = (T *)(vectors);                  \
+        __typeof__(T) *to = (T *)(at.data + offset), *lanes = (T *)(vectors);      \
         for (; k < end; k += step, from++, to++)                                   \
             (action);                                                              \
     }

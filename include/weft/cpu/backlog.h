@@ -35,7 +35,7 @@ WF_INLINE wf_i32v wf_rows_register(const wf_i32v *terms, int words, int count, i
 }
 
 // The row of the lane that is at `place` in a quad.
-WF_INLINE wf_quad wf_recorded_row(const wf_i32v *rows, int words, int stride, int quad, int64_t place)
+WF_INLINE wf_quad wf_recorded_row(const wf_i32v *rows, int words, int stride, int64_t quad, int64_t place)
 {
     int length = stride * words;
     const float *first =
@@ -90,15 +90,16 @@ WF_INLINE void wf_add_strands(const wf_i32v *backlog, int64_t length, char *arra
 {
     int words = wf_words(scalar);
     for (const wf_i32v *first = backlog; first < backlog + length; first += WF_RECORD(count * words)) {
-        _Pragma("GCC unroll 1") for (uint64_t place = 0; place < 4; place++)
+        _Pragma("GCC unroll 1") for (int64_t place = 0; place < 4; place++)
         {
             WF_UNROLLED (k, WF_LANES / 4 * WF_STRANDS) {
+                int64_t quad = k / WF_STRANDS;
                 const wf_i32v *record = first + k % WF_STRANDS * length;
-                char *target = array + 4 * (ptrdiff_t)((const wf_i32 *)record)[k / WF_STRANDS * 4 + place];
+                char *target = array + 4 * (ptrdiff_t)((const wf_i32 *)record)[4 * quad + place];
                 WF_UNROLLED (chunk, (count * words + 3) / 4) {
                     int stride = wf_chunk_stride(words, count, chunk);
                     char *part = target + 16 * (ptrdiff_t)chunk;
-                    wf_move_row(part, wf_recorded_row(record + 1 + 4 * chunk, words, stride, k / WF_STRANDS, place),
+                    wf_move_row(part, wf_recorded_row(record + 1 + 4 * (ptrdiff_t)chunk, words, stride, quad, place),
                                 part, true, scalar, wf_chunk_count(words, count, chunk) * words * 4);
                 }
             }

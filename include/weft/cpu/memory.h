@@ -155,9 +155,9 @@ WF_INLINE void wf_load_run(void *values, const char *address, wf_boolv mask, boo
 // Whether to store some registers whole, in place of through a mask. The territory may be NULL.
 WF_INLINE bool wf_owns(const wf_territory *territory, const char *address, int registers)
 {
-    uintptr_t distance = territory ? (uintptr_t)address - territory->begin : 0;
     return !WF_MASKS_ARE_FREE && territory &&
-           WF_LIKELY(distance < (uint64_t)wf_not_negative(territory->size - (int64_t)registers * WF_BYTES + 1));
+           WF_LIKELY((uintptr_t)address - territory->begin <
+                     (uint64_t)wf_not_negative(territory->size - (int64_t)registers * WF_BYTES + 1));
 }
 
 // Stores the values, plus what is at `source` if it `adds`. That is `address`, unless the territory is NULL.
