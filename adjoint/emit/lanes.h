@@ -36,8 +36,9 @@ typedef struct emitter {
     LIST(shared_text) shared;
     void (*rule)(struct emitter *self, const ir_instruction *instruction); // of another back end, or NULL
     const ir_instruction **streams; // two for each memory: the access outside loops that is furthest ahead
-    int64_t streamed_bytes;         // by those, for each thread
-    const char *counted_head;       // for the next loop: one that counts its trips, or NULL
+    int stream_count;
+    int64_t streamed_bytes;   // by those, for each thread
+    const char *counted_head; // for the next loop: one that counts its trips, or NULL
     struct window *windows;
     const struct window **window_of; // by instruction
     struct backlog *backlogs;

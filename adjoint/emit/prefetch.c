@@ -4,7 +4,8 @@
 
 #include <inttypes.h>
 
-enum { MAX_STEP = 64 };
+// The processor follows this many narrow streams by itself.
+enum { MAX_STEP = 64, FEW_STREAMS = 10 };
 
 static bool is_steady(const emitter *self, const ir_instruction *access)
 {
@@ -48,6 +49,7 @@ void find_streams(emitter *self)
         if (!is_steady(self, access) || ir_is_in_loop(access) || !is_at_point(self, access))
             continue;
         const ir_instruction **leader = stream_of(self, access);
+        self->stream_count += !*leader;
         self->streamed_bytes += *leader ? 0 : regular_step(self, access);
         if (!*leader || is_ahead_of(access, *leader))
             *leader = access;
@@ -68,8 +70,9 @@ void emit_stream_prefetches(emitter *self)
         for (int axis = 0; axis <= access->memory->rank; axis++)
             define_early(self, ir_unchecked(access->operands.items[axis]), is_defined);
         const char *guard = guard_of(self, access);
-        write_line(self, "if (%s) wf_fetch_onward(%s, %" PRId64 " * WF_LANES);", guard ? guard : "true",
-                   address_of(self, access, 0, access->opcode != IR_LOAD), regular_step(self, access) * self->parts);
+        write_line(self, "if (%s) wf_fetch_onward(%s, %" PRId64 " * WF_LANES, %s);", guard ? guard : "true",
+                   address_of(self, access, 0, access->opcode != IR_LOAD), regular_step(self, access) * self->parts,
+                   self->stream_count > FEW_STREAMS ? "true" : "false");
     }
     close_block(self);
     self->shared.count = shared;

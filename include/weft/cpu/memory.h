@@ -118,11 +118,11 @@ WF_INLINE bool wf_streams_far(const wf_work *work, int bytes_of_a_thread)
 }
 
 // Fetches what later vectors of threads will reach. The processor does so too, but not far enough for many streams.
-// For less than a line to each vector, the instructions cost more than they save.
-WF_INLINE void wf_fetch_onward(const char *address, int bytes)
+// For less than a line to each vector, the instructions cost more than they save, unless it `is_one_of_many`.
+WF_INLINE void wf_fetch_onward(const char *address, int bytes, bool is_one_of_many)
 {
     enum { DISTANCE = 1024 };
-    WF_UNROLLED (line, bytes < WF_CACHE_LINE ? 0 : (bytes + WF_CACHE_LINE - 1) / WF_CACHE_LINE)
+    WF_UNROLLED (line, bytes < WF_CACHE_LINE && !is_one_of_many ? 0 : (bytes + WF_CACHE_LINE - 1) / WF_CACHE_LINE)
         __builtin_prefetch(address + DISTANCE + (ptrdiff_t)line * WF_CACHE_LINE);
 }
 
