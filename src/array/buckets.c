@@ -68,12 +68,12 @@ static const struct bucket *first_ending_after(const struct buckets *buckets, bo
 struct move {
     const struct buckets *buckets;
     const struct bucket *last; // the next element is most likely there too
-    int64_t element_size;
     bool scatters;
 };
 
-static void move_bytes(struct move *move, struct range bytes)
+static bool move_bytes(void *state, struct range bytes)
 {
+    struct move *move = state;
     while (!range_is_empty(bytes)) {
         if (!range_contains(move->last->bytes, (struct range){bytes.begin, bytes.begin + 1}))
             move->last = first_ending_after(move->buckets, false, bytes.begin);
@@ -87,28 +87,17 @@ static void move_bytes(struct move *move, struct range bytes)
             memcpy(target, source, (size_t)size);
         bytes.begin += size;
     }
-}
-
-static bool move_run(void *state, struct run run, struct run same)
-{
-    (void)same;
-    struct move *move = state;
-    int64_t together = run_is_packed(run, move->element_size) ? run.axis.extent : 1;
-    for (int64_t i = 0; i < run.axis.extent; i += together) {
-        int64_t offset = run.offset + axis_offset(run.axis, i);
-        move_bytes(move, (struct range){offset, offset + together * move->element_size});
-    }
     return true;
 }
 
 void weft_buckets_gather(const struct buckets *buckets, const struct layout *region)
 {
-    traverse_all(region, move_run, &(struct move){buckets, buckets->in_order, (int64_t)region->dtype->size, false});
+    weft_traverse_bytes(region, move_bytes, &(struct move){buckets, buckets->in_order, false});
 }
 
 void weft_buckets_scatter(const struct buckets *buckets, const struct layout *region)
 {
-    traverse_all(region, move_run, &(struct move){buckets, buckets->in_order, (int64_t)region->dtype->size, true});
+    weft_traverse_bytes(region, move_bytes, &(struct move){buckets, buckets->in_order, true});
 }
 
 static struct layout layout_at_addresses(const struct bucket *bucket)

@@ -183,25 +183,20 @@ void weft_buffer_seek(struct buffer *buffer, size_t version)
 struct gaps {
     char *target;
     const char *source;
-    int64_t done, element_size;
+    int64_t done;
 };
 
-static bool copy_gaps(void *state, struct run run, struct run same)
+static bool copy_gap_before(void *state, struct range skipped)
 {
-    (void)same;
     struct gaps *gaps = state;
-    int64_t together = run_is_packed(run, gaps->element_size) ? run.axis.extent : 1;
-    for (int64_t i = 0; i < run.axis.extent; i += together) {
-        int64_t offset = run.offset + axis_offset(run.axis, i);
-        memcpy(gaps->target + gaps->done, gaps->source + gaps->done, (size_t)(offset - gaps->done));
-        gaps->done = offset + together * gaps->element_size;
-    }
+    memcpy(gaps->target + gaps->done, gaps->source + gaps->done, (size_t)(skipped.begin - gaps->done));
+    gaps->done = skipped.end;
     return true;
 }
 
 void weft_buffer_copy_around(struct buffer *target, const struct buffer *source, const struct layout *box)
 {
-    struct gaps gaps = {target->bytes, source->bytes, 0, (int64_t)box->dtype->size};
-    traverse_all(box, copy_gaps, &gaps);
-    memcpy(gaps.target + gaps.done, gaps.source + gaps.done, (size_t)(target->size - gaps.done));
+    struct gaps gaps = {target->bytes, source->bytes, 0};
+    weft_traverse_bytes(box, copy_gap_before, &gaps);
+    copy_gap_before(&gaps, (struct range){target->size, target->size});
 }

@@ -179,3 +179,27 @@ bool weft_traverse(const struct layout *first, const struct layout *second, stru
     }
     return true;
 }
+
+struct bytes_walk {
+    int64_t element_size;
+    bytes_visitor *visit;
+    void *state;
+};
+
+static bool visit_bytes(void *state, struct run run, struct run same)
+{
+    (void)same;
+    const struct bytes_walk *walk = state;
+    int64_t together = run_is_packed(run, walk->element_size) ? run.axis.extent : 1;
+    for (int64_t i = 0; i < run.axis.extent; i += together) {
+        int64_t offset = run.offset + axis_offset(run.axis, i);
+        if (!walk->visit(walk->state, (struct range){offset, offset + together * walk->element_size}))
+            return false;
+    }
+    return true;
+}
+
+bool weft_traverse_bytes(const struct layout *layout, bytes_visitor *visit, void *state)
+{
+    return traverse_all(layout, visit_bytes, &(struct bytes_walk){(int64_t)layout->dtype->size, visit, state});
+}

@@ -70,6 +70,12 @@ static inline bool traverse_all(const struct layout *layout, run_visitor *visit,
     return weft_traverse(layout, layout, (struct range){0, weft_layout_count(layout)}, visit, state);
 }
 
+// Gets bytes that hold elements and nothing else. Returning false ends the traversal.
+typedef bool bytes_visitor(void *state, struct range bytes);
+
+// Visits all the elements in row-major order, those of a packed run at once. Returns false if the visitor did.
+bool weft_traverse_bytes(const struct layout *layout, bytes_visitor *visit, void *state);
+
 // The next three are exact. They return true, with an error on the context, if they run out of memory.
 
 // Whether the layouts share a byte.

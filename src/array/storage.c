@@ -155,21 +155,12 @@ wf_status weft_storage_protect(wf_context *context, struct storage *storage, con
 
 struct comparison {
     const char *first, *second;
-    size_t element_size;
 };
 
-static bool run_is_equal(void *state, struct run run, struct run same)
+static bool are_equal(void *state, struct range bytes)
 {
-    (void)same;
     const struct comparison *comparison = state;
-    size_t size = comparison->element_size;
-    int64_t together = run_is_packed(run, (int64_t)size) ? run.axis.extent : 1;
-    for (int64_t i = 0; i < run.axis.extent; i += together) {
-        int64_t offset = run.offset + axis_offset(run.axis, i);
-        if (memcmp(comparison->first + offset, comparison->second + offset, size * (size_t)together) != 0)
-            return false;
-    }
-    return true;
+    return memcmp(comparison->first + bytes.begin, comparison->second + bytes.begin, (size_t)range_size(bytes)) == 0;
 }
 
 static bool differs_remotely(wf_context *context, const char *memory, const char *shadow, const struct layout *region)
@@ -190,8 +181,8 @@ bool weft_wrapping_differs(wf_context *context, const struct wrapping *wrapping,
 {
     if (context->remote)
         return differs_remotely(context, wrapped_memory(wrapping, region), shadow, region);
-    struct comparison comparison = {wrapped_memory(wrapping, region), shadow, region->dtype->size};
-    return !traverse_all(region, run_is_equal, &comparison);
+    struct comparison comparison = {wrapped_memory(wrapping, region), shadow};
+    return !weft_traverse_bytes(region, are_equal, &comparison);
 }
 
 static wf_status create_shadow(wf_context *context, struct storage *storage, const struct layout *region)
